@@ -1,0 +1,13 @@
+//! The types and traits that every other layer agrees on. Nothing here does I/O.
+
+mod error;
+mod event;
+mod message;
+mod model;
+mod tool;
+
+pub use error::{Context, Error, ErrorKind, Result};
+pub use event::{Answer, Event, Frontend, Question, Silent};
+pub use message::{Image, Message, Role, ToolCall};
+pub use model::{Chunk, ChunkStream, Model, ModelInfo, Request, Stop, Usage};
+pub use tool::{Action, Approved, Effect, Output, Scope, Tool, ToolSpec};

@@ -1,0 +1,66 @@
+//! What a model is to the rest of the program: a request in, a stream of chunks out.
+
+use async_trait::async_trait;
+use futures_util::stream::BoxStream;
+use serde::Serialize;
+
+use super::{Message, Result, ToolCall, ToolSpec};
+
+#[async_trait]
+pub trait Model: Send + Sync {
+    fn info(&self) -> &ModelInfo;
+
+    /// The stream ends with `Chunk::Done` or an error. Dropping it stops the generation.
+    async fn chat(&self, request: Request) -> Result<ChunkStream>;
+}
+
+pub type ChunkStream = BoxStream<'static, Result<Chunk>>;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ModelInfo {
+    /// As the user would pass it to `-m`.
+    pub name: String,
+    /// Tokens that prompt and reply may use together.
+    pub context: usize,
+    /// Whether the server takes tool definitions; otherwise they are described in the prompt.
+    pub tools: bool,
+    pub vision: bool,
+    pub thinking: bool,
+    /// Whether the model continues an assistant message that ends the request.
+    pub prefill: bool,
+    /// Whether prompts leave this machine.
+    pub hosted: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    pub messages: Vec<Message>,
+    pub tools: Vec<ToolSpec>,
+    pub max_tokens: usize,
+    pub temperature: Option<f32>,
+    pub stop: Vec<String>,
+    pub think: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Chunk {
+    Text(String),
+    Thinking(String),
+    Call(ToolCall),
+    Done(Stop, Usage),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    Finished,
+    /// The reply reached `max_tokens` or the end of the context.
+    Length,
+}
+
+/// Counts as the server reported them; zero where it did not.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Usage {
+    pub prompt_tokens: usize,
+    pub reply_tokens: usize,
+    pub reply_seconds: f64,
+}

@@ -1,0 +1,76 @@
+//! A tool prepares an action; only an approved action can run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Frontend, Result};
+
+#[async_trait]
+pub trait Tool: Send + Sync {
+    fn spec(&self) -> ToolSpec;
+
+    /// Works out what the call would do. It must change nothing that the user could notice.
+    async fn prepare(&self, args: Value, scope: &Scope) -> Result<Action>;
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema for an object, with no references or unions. The first property is the main argument.
+    pub parameters: Value,
+}
+
+/// What a tool may know of the turn that calls it.
+#[derive(Clone)]
+pub struct Scope {
+    /// The user's request, which decides what to keep of a long output.
+    pub request: String,
+    /// How many tokens the output may take.
+    pub tokens: usize,
+    pub frontend: Arc<dyn Frontend>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Effect {
+    Read(PathBuf),
+    Write { path: PathBuf, diff: String },
+    Execute,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Output {
+    pub text: String,
+    /// Zero for success; a command's own exit status otherwise.
+    pub status: u8,
+}
+
+impl<T: Into<String>> From<T> for Output {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), status: 0 }
+    }
+}
+
+pub struct Action {
+    pub effects: Vec<Effect>,
+    work: BoxFuture<'static, Result<Output>>,
+}
+
+/// Proof that the policy or the user allowed an action. Only the dispatcher makes one.
+pub struct Approved(pub(crate) ());
+
+impl Action {
+    /// `work` does not start until the action is approved.
+    pub fn new(effects: Vec<Effect>, work: impl Future<Output = Result<Output>> + Send + 'static) -> Self {
+        Self { effects, work: Box::pin(work) }
+    }
+
+    pub async fn run(self, _: Approved) -> Result<Output> {
+        self.work.await
+    }
+}

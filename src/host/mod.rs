@@ -1,0 +1,3 @@
+//! The machine: its processes, network, files and stored state.
+
+pub mod process;

@@ -1,0 +1,5 @@
+//! The `ods` binary.
+
+fn main() -> std::process::ExitCode {
+    ods::cli::main()
+}

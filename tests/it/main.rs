@@ -1,0 +1,1 @@
+//! Tests that drive the `ods` binary as a user would.
