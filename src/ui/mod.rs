@@ -1,1 +1,5 @@
 //! Everything that is drawn on, or read from, a terminal.
+
+pub mod markdown;
+pub mod text;
+pub mod theme;
