@@ -1,1 +1,6 @@
 //! Tests that drive the `ods` binary as a user would.
+
+// Tests start programs themselves; the rule is for the product.
+#![allow(clippy::disallowed_methods)]
+
+mod support;
