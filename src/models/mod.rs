@@ -1,1 +1,50 @@
-//! Model back ends.
+//! Model back ends: from a model's name to something that chats.
+
+mod launch;
+pub mod ollama;
+mod openai;
+mod options;
+mod reply;
+mod server;
+mod thinking;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+pub use options::{KeepAlive, OLLAMA, Options, Provider, presets};
+
+use crate::contract::{Frontend, Model, Result};
+
+/// A model that a server has.
+#[derive(Debug, Clone, Serialize)]
+pub struct Listed {
+    /// As the user would pass it to `-m`.
+    pub name: String,
+    pub bytes: Option<u64>,
+    /// Ollama's words, such as `completion`, `tools` and `embedding`. Other servers do not say.
+    pub capabilities: Vec<String>,
+    pub hosted: bool,
+}
+
+/// The model that `options` names, or the best one installed. Starts its server if that is local and down.
+pub async fn connect(options: &Options, frontend: &dyn Frontend) -> Result<Arc<dyn Model>> {
+    Ok(match options.choice() {
+        (OLLAMA, name) => Arc::new(ollama::Ollama::reach(options, frontend).await?.connect(name).await?),
+        (provider, name) => Arc::new(openai::connect(options, provider, name, frontend).await?),
+    })
+}
+
+/// The models on the server that `options` points at.
+pub async fn list(options: &Options) -> Result<Vec<Listed>> {
+    match options.choice() {
+        (OLLAMA, _) => ollama::Ollama::reach(options, &crate::contract::Silent).await?.list().await,
+        (provider, _) => openai::list(options, provider).await,
+    }
+}
+
+/// The provider that `options` points at, and where it listens.
+pub fn address(options: &Options) -> Result<(&str, url::Url)> {
+    let (provider, _) = options.choice();
+    Ok((provider, server::Server::new(options, provider)?.base))
+}

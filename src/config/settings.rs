@@ -1,0 +1,73 @@
+//! Every setting and its default. Files, variables and `ods config` all follow from these types.
+
+use std::collections::BTreeMap;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::models::{self, KeepAlive, Provider};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub model: Option<String>,
+    #[serde(deserialize_with = "at_least::<512, _, _>")]
+    pub context: usize,
+    pub think: bool,
+    #[serde(deserialize_with = "at_least::<1, _, _>")]
+    pub reply_tokens: usize,
+    #[serde(deserialize_with = "at_least::<1, _, _>")]
+    pub digest_tokens: usize,
+    #[serde(deserialize_with = "at_least::<1, _, _>")]
+    pub max_rounds: usize,
+    pub keep_alive: Option<KeepAlive>,
+    /// Seconds.
+    #[serde(deserialize_with = "at_least::<1, _, _>")]
+    pub silence_timeout: u64,
+    pub start_server: bool,
+    pub shell: ShellSettings,
+    pub providers: BTreeMap<String, Provider>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            model: None,
+            context: 8192,
+            think: false,
+            reply_tokens: 1024,
+            digest_tokens: 1500,
+            max_rounds: 12,
+            keep_alive: None,
+            // Ollama says nothing while it loads a model and reads the prompt, which takes minutes on a small CPU.
+            silence_timeout: 600,
+            start_server: true,
+            shell: ShellSettings::default(),
+            providers: models::presets(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ShellSettings {
+    /// Seconds.
+    #[serde(deserialize_with = "at_least::<1, _, _>")]
+    pub timeout: u64,
+    pub key: String,
+}
+
+impl Default for ShellSettings {
+    fn default() -> Self {
+        Self { timeout: 120, key: "ctrl-g".into() }
+    }
+}
+
+/// Checks a range while parsing, so that the error carries the line.
+fn at_least<'de, const MIN: u32, D: Deserializer<'de>, T: TryFrom<u32>>(deserializer: D) -> Result<T, D::Error> {
+    let number = i64::deserialize(deserializer).ok().and_then(|number| u32::try_from(number).ok());
+    number
+        .filter(|&number| number >= MIN)
+        .and_then(|number| number.try_into().ok())
+        .ok_or_else(|| D::Error::custom(format!("expected a whole number from {MIN} to {}", u32::MAX)))
+}

@@ -1,0 +1,21 @@
+//! How much this machine can hold.
+
+use std::path::Path;
+
+use sysinfo::{MemoryRefreshKind, System};
+
+use crate::contract::{Context, Result};
+
+/// Bytes of memory, or the container's limit where that is lower.
+pub fn memory() -> Result<u64> {
+    let mut system = System::new().context("cannot read the size of memory")?;
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let total = system.total_memory();
+    Ok(system.cgroup_limits().map_or(total, |limits| limits.total_memory.min(total)))
+}
+
+/// Bytes that this user may still write on the disk that holds `folder`.
+pub fn free_space(folder: &Path) -> std::io::Result<u64> {
+    let disk = rustix::fs::statvfs(folder)?;
+    Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
