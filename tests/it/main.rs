@@ -3,4 +3,5 @@
 // Tests start programs themselves; the rule is for the product.
 #![allow(clippy::disallowed_methods)]
 
+mod markdown;
 mod support;

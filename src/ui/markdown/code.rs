@@ -20,7 +20,12 @@ pub fn highlight(code: &str, language: &str, theme: Theme) -> String {
     code.split('\n').map(|line| highlighter.line(line)).collect::<Vec<_>>().join("\n")
 }
 
-pub(super) struct Highlighter {
+/// Escapes a line, or part of one, and gives it a single style.
+pub fn unparsed(line: &str, style: Style) -> String {
+    if line.is_empty() { String::new() } else { style.paint(escape(line)).to_string() }
+}
+
+pub struct Highlighter {
     parser: Option<ParseState>,
     scopes: ScopeStack,
     styles: Vec<(Scope, Style)>,
@@ -61,12 +66,7 @@ impl Highlighter {
 
     /// Escapes and colours the next line, which comes and goes without its newline.
     pub fn line(&mut self, line: &str) -> String {
-        let line = escape(line);
-        self.parsed(&line).unwrap_or_else(|| self.unparsed(&line))
-    }
-
-    fn unparsed(&self, line: &str) -> String {
-        if line.is_empty() { String::new() } else { self.unknown.paint(line).to_string() }
+        self.parsed(&escape(line)).unwrap_or_else(|| unparsed(line, self.unknown))
     }
 
     fn parsed(&mut self, line: &str) -> Option<String> {
