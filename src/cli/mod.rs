@@ -1,5 +1,7 @@
 //! The command line: one file for each subcommand, and the exit status decided here.
 
+mod init;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -25,7 +27,10 @@ pub struct Global {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Print the shell integration: Ctrl+G, and what `ods fix` needs
+    Init(init::Args),
+}
 
 /// A subcommand's exit status, when it has said all there is to say.
 type Status = Result<u8>;
@@ -57,6 +62,8 @@ pub fn main() -> ExitCode {
 async fn run(cli: Cli) -> Status {
     match cli.command {
         None => Ok(0),
-        Some(command) => match command {},
+        Some(command) => match command {
+            Command::Init(args) => init::run(args),
+        },
     }
 }

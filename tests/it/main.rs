@@ -4,4 +4,6 @@
 #![allow(clippy::disallowed_methods)]
 
 mod markdown;
+mod prompt;
+mod prompt_scripts;
 mod support;

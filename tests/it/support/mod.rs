@@ -14,6 +14,7 @@ mod http;
 mod reply;
 mod run;
 mod server;
+mod shell;
 mod terminal;
 mod world;
 
@@ -23,6 +24,8 @@ pub use http::{Request, Response};
 pub use reply::Reply;
 pub use run::{Outcome, Run, Running};
 pub use server::{MODEL, Model, Server};
+pub(crate) use shell::in_every_shell;
+pub use shell::{Prompt, Shell};
 pub use terminal::{Terminal, key};
 pub use world::World;
 
