@@ -11,6 +11,8 @@ use crate::ui::theme::Theme;
 
 /// Grammars backtrack, so a longer line is shown without highlighting.
 const LONGEST_HIGHLIGHTED_LINE: usize = 1000;
+/// Each token costs time for every open scope, so highlighting stops at brackets that never close.
+const DEEPEST_SCOPE: usize = 200;
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_newlines);
 
@@ -70,7 +72,8 @@ impl Highlighter {
     }
 
     fn parsed(&mut self, line: &str) -> Option<String> {
-        let parser = self.parser.as_mut().filter(|_| line.len() <= LONGEST_HIGHLIGHTED_LINE)?;
+        let is_cheap = line.len() <= LONGEST_HIGHLIGHTED_LINE && self.scopes.len() <= DEEPEST_SCOPE;
+        let parser = self.parser.as_mut().filter(|_| is_cheap)?;
         let terminated = format!("{line}\n");
         let changes = parser.parse_line(&terminated, &SYNTAXES).ok()?;
         let mut runs: Vec<(Style, String)> = Vec::new();
