@@ -1,12 +1,23 @@
 //! The command line: one file for each subcommand, and the exit status decided here.
 
+mod ask;
+mod r#do;
+mod explain;
+mod fix;
 mod init;
+mod offer;
+mod repl;
+mod stdin;
+mod tools;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::app::App;
+use crate::config::Config;
 use crate::contract::{ErrorKind, Result};
+use crate::ui::signals::terminable;
 
 /// A local-first shell assistant. With no command, opens the REPL.
 #[derive(Parser)]
@@ -26,8 +37,25 @@ pub struct Global {
     pub model: Option<String>,
 }
 
+impl Global {
+    fn app(&self) -> Result<App> {
+        App::new(Config::load(self.model.as_deref())?)
+    }
+}
+
 #[derive(Subcommand)]
 enum Command {
+    /// Ask one question, with piped input as context
+    Ask(ask::Args),
+    /// Turn words into one command, and run it if you agree
+    Do(r#do::Args),
+    /// Repair the last failed command
+    Fix(fix::Args),
+    /// Explain a command
+    Explain(explain::Args),
+    /// List the agent's tools, or call one without a model
+    #[command(subcommand)]
+    Tools(tools::Command),
     /// Print the shell integration: Ctrl+G, and what `ods fix` needs
     Init(init::Args),
 }
@@ -49,20 +77,22 @@ pub fn main() -> ExitCode {
             ErrorKind::OutputClosed => return 0,
             ErrorKind::Interrupted => return 130,
             ErrorKind::Usage => 2,
-            ErrorKind::Failed | ErrorKind::Overflow { .. } => 1,
+            ErrorKind::Failed | ErrorKind::Declined | ErrorKind::Overflow { .. } => 1,
         };
-        eprintln!("error: {error}");
-        if let Some(hint) = error.hint {
-            eprintln!("hint: {hint}");
-        }
+        crate::ui::report_error(&error);
         status
     }))
 }
 
 async fn run(cli: Cli) -> Status {
     match cli.command {
-        None => Ok(0),
+        None => terminable(repl::run(&cli.global)).await,
         Some(command) => match command {
+            Command::Ask(args) => terminable(ask::run(&cli.global, args)).await,
+            Command::Do(args) => terminable(r#do::run(&cli.global, args)).await,
+            Command::Fix(args) => terminable(fix::run(&cli.global, args)).await,
+            Command::Explain(args) => explain::run(&cli.global, args).await,
+            Command::Tools(command) => terminable(tools::run(&cli.global, command)).await,
             Command::Init(args) => init::run(args),
         },
     }

@@ -17,6 +17,8 @@ pub struct Error {
 pub enum ErrorKind {
     Failed,
     Usage,
+    /// The user or the policy refused an action.
+    Declined,
     Interrupted,
     /// The reader of our output went away, as with `| head -1`.
     OutputClosed,
@@ -48,9 +50,13 @@ impl Error {
     }
 }
 
+/// The alternate form, `{:#}`, adds the hint.
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        match &self.hint {
+            Some(hint) if f.alternate() => write!(f, "{}; {hint}", self.message),
+            _ => f.write_str(&self.message),
+        }
     }
 }
 

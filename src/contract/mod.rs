@@ -5,9 +5,11 @@ mod event;
 mod message;
 mod model;
 mod tool;
+mod typed;
 
 pub use error::{Context, Error, ErrorKind, Result};
 pub use event::{Answer, Event, Frontend, Question, Silent};
 pub use message::{Image, Message, Role, ToolCall};
 pub use model::{Chunk, ChunkStream, Model, ModelInfo, Request, Stop, Usage};
 pub use tool::{Action, Approved, Effect, Output, Scope, Tool, ToolSpec};
+pub use typed::TypedTool;

@@ -64,3 +64,11 @@ pub struct Usage {
     pub reply_tokens: usize,
     pub reply_seconds: f64,
 }
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.prompt_tokens += more.prompt_tokens;
+        self.reply_tokens += more.reply_tokens;
+        self.reply_seconds += more.reply_seconds;
+    }
+}

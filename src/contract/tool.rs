@@ -74,3 +74,21 @@ impl Action {
         self.work.await
     }
 }
+
+impl ToolSpec {
+    /// Each parameter's name and schema, the main one first.
+    pub fn properties(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.parameters["properties"].as_object().into_iter().flatten()
+    }
+
+    pub fn requires(&self, name: &str) -> bool {
+        self.parameters["required"].as_array().is_some_and(|required| required.iter().any(|entry| entry == name))
+    }
+
+    /// As in `read_file(path, line?)`.
+    pub fn signature(&self) -> String {
+        let names =
+            self.properties().map(|(name, _)| if self.requires(name) { name.clone() } else { format!("{name}?") });
+        format!("{}({})", self.name, names.collect::<Vec<_>>().join(", "))
+    }
+}

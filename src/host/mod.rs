@@ -1,8 +1,24 @@
 //! The machine: its processes, network, files and stored state.
 
 pub mod digest;
+pub mod files;
+pub mod input;
+pub mod job;
 pub mod machine;
 pub mod net;
+pub mod platform;
 pub mod private;
 pub mod process;
+pub mod search;
+pub mod shell;
+pub mod store;
+pub mod syntax;
 pub mod tokens;
+pub mod words;
+
+use crate::contract::{Context, Result};
+
+/// Runs slow file work on another thread, so that Ctrl+C is still heard. Nothing starts until it is awaited.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.context("a worker thread failed")?
+}

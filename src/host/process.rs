@@ -10,3 +10,16 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command.stdin(Stdio::null());
     command
 }
+
+/// A folder for a child's working files that only this user can enter, removed when dropped.
+pub fn private_folder() -> crate::contract::Result<tempfile::TempDir> {
+    use std::os::unix::fs::PermissionsExt;
+
+    use crate::contract::Context;
+    tempfile::Builder::new()
+        .prefix("ods-")
+        .permissions(std::fs::Permissions::from_mode(0o700))
+        .tempdir()
+        .context("cannot make a temporary folder")
+        .map_err(|error| error.hint("set TMPDIR to a folder that you can write"))
+}

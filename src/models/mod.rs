@@ -6,6 +6,7 @@ mod openai;
 mod options;
 mod reply;
 mod server;
+mod text_calls;
 mod thinking;
 
 use std::sync::Arc;
@@ -29,10 +30,10 @@ pub struct Listed {
 
 /// The model that `options` names, or the best one installed. Starts its server if that is local and down.
 pub async fn connect(options: &Options, frontend: &dyn Frontend) -> Result<Arc<dyn Model>> {
-    Ok(match options.choice() {
+    Ok(text_calls::wrap(match options.choice() {
         (OLLAMA, name) => Arc::new(ollama::Ollama::reach(options, frontend).await?.connect(name).await?),
         (provider, name) => Arc::new(openai::connect(options, provider, name, frontend).await?),
-    })
+    }))
 }
 
 /// The models on the server that `options` points at.

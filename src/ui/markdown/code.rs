@@ -34,6 +34,9 @@ pub struct Highlighter {
     unknown: Style,
 }
 
+// SAFETY: the only pointers inside are Oniguruma match regions: plain heap arrays that the parse state alone owns.
+unsafe impl Send for Highlighter {}
+
 impl Highlighter {
     pub fn new(language: &str, theme: Theme) -> Self {
         let language = language.to_ascii_lowercase();

@@ -1,0 +1,17 @@
+//! The agent: a conversation with a model that can call tools. Start at `turn.rs`.
+
+mod arguments;
+mod context;
+mod dispatch;
+mod policy;
+mod registry;
+mod reply;
+mod session;
+mod stall;
+mod turn;
+
+pub use dispatch::Dispatcher;
+pub use policy::Mode;
+pub use registry::Registry;
+pub use session::Session;
+pub use turn::{Agent, Limits, Outcome};

@@ -1,0 +1,115 @@
+//! One turn: the model replies and calls tools until it has an answer.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Dispatcher, Session, stall};
+use crate::contract::{ErrorKind, Event, Frontend, Message, Model, Result, Scope, ToolCall, Usage};
+
+pub struct Agent {
+    pub model: Arc<dyn Model>,
+    pub dispatcher: Arc<Dispatcher>,
+    /// The system prompt. Nothing in it changes during a session.
+    pub instructions: String,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub rounds: usize,
+    pub reply_tokens: usize,
+    /// For one tool's output.
+    pub output_tokens: usize,
+    pub think: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub answer: String,
+    /// Whether the last call of the turn was refused.
+    pub declined: bool,
+}
+
+impl Agent {
+    pub fn instructions_for(folder: &Path) -> String {
+        let text =
+            format!(include_str!("prompts/instructions.md"), os = std::env::consts::OS, folder = folder.display());
+        text.trim_end().to_owned()
+    }
+
+    /// `request` is the user's own words, and `message` those words with whatever came with them.
+    /// Dropping the future interrupts the turn and leaves the session usable.
+    pub async fn turn(
+        &self,
+        session: &mut Session,
+        request: &str,
+        message: Message,
+        frontend: Arc<dyn Frontend>,
+    ) -> Result<Outcome> {
+        let scope = Scope { request: request.into(), tokens: self.limits.output_tokens.min(self.room() / 2), frontend };
+        let mut tools = self.dispatcher.registry.specs();
+        let mut outcome = Outcome::default();
+        let mut total = Usage::default();
+        let mut results: Vec<(ToolCall, String)> = Vec::new();
+        let (mut nudged, mut worked) = (false, false);
+        session.begin_turn(message);
+
+        for round in 1.. {
+            let (reply, usage) = self.reply(session, &tools, &scope).await?;
+            total += usage;
+            if reply.calls.is_empty() || tools.is_empty() {
+                if !tools.is_empty() && stall::stalled(&reply.text, worked) {
+                    scope.frontend.show(Event::notice("the model made no call, so nothing ran"))?;
+                    if !std::mem::replace(&mut nudged, true) {
+                        session.push(Message::user(include_str!("prompts/nudge.md").trim_end()));
+                        continue;
+                    }
+                }
+                outcome.answer = reply.text;
+                break;
+            }
+
+            let mut looping = false;
+            for call in reply.calls {
+                let same = |(earlier, _): &&(ToolCall, String)| earlier.name == call.name && earlier.args == call.args;
+                let result = match results.last().filter(same) {
+                    // With nothing in between, it would do its work twice or put the same question again.
+                    Some(_) => "[not run again: this call was just made, and its result is above]".to_owned(),
+                    None => {
+                        let (result, error) = self.call(&call, &scope).await?;
+                        outcome.declined = error == Some(ErrorKind::Declined);
+                        worked |= error.is_none();
+                        result
+                    }
+                };
+                looping |= results.iter().filter(same).any(|(_, earlier)| *earlier == result);
+                session.push(Message::result(&call, &result));
+                results.push((call, result));
+            }
+            if looping || round >= self.limits.rounds {
+                let cause = if looping {
+                    "the model kept making the same call".into()
+                } else {
+                    format!("{round} rounds of calls is the limit")
+                };
+                scope.frontend.show(Event::notice(format!("{cause}; asking for an answer from what is known")))?;
+                session.push(Message::user(include_str!("prompts/conclude.md").trim_end()));
+                tools.clear();
+            }
+        }
+        let context_used = self.overhead() + session.tokens();
+        scope.frontend.show(Event::Done { usage: total, context_used, context: self.model.info().context })?;
+        Ok(outcome)
+    }
+
+    /// A failed call is a result for the model to act on. Only the user's leaving ends the turn.
+    async fn call(&self, call: &ToolCall, scope: &Scope) -> Result<(String, Option<ErrorKind>)> {
+        let (ok, output, error) = match self.dispatcher.call(&call.name, &call.args, scope).await {
+            Ok(output) => (output.status == 0, output.text, None),
+            Err(error) if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::OutputClosed) => return Err(error),
+            Err(error) => (false, format!("error: {error:#}"), Some(error.kind)),
+        };
+        scope.frontend.show(Event::ToolFinished { name: call.name.clone(), ok, output: output.clone() })?;
+        Ok((output, error))
+    }
+}

@@ -1,0 +1,36 @@
+//! `ods` with no command: the conversation.
+
+use std::sync::Arc;
+
+use super::{Global, Status};
+use crate::agent::{Mode, Session};
+use crate::contract::{ErrorKind, Event, Frontend, Message};
+use crate::ui::repl::Editor;
+use crate::ui::signals::interruptible;
+use crate::ui::{self, Terminal};
+
+pub async fn run(global: &Global) -> Status {
+    let (app, terminal) = (global.app()?, Arc::new(Terminal::new()));
+    let model = interruptible(app.model(&*terminal)).await?;
+    terminal.show(Event::notice(format!(
+        "ods {} · {} · Ctrl+D leaves",
+        env!("CARGO_PKG_VERSION"),
+        model.info().name
+    )))?;
+    let agent = app.agent(model, app.registry(), Mode::Ask);
+    let (mut session, mut editor) = (Session::default(), Editor::new());
+    while let Some(line) = editor.read().await? {
+        if line == "/exit" {
+            break;
+        }
+        let outcome = interruptible(agent.turn(&mut session, &line, Message::user(&line), terminal.clone())).await;
+        terminal.settle()?;
+        match outcome {
+            Err(error) if error.kind == ErrorKind::OutputClosed => return Err(error),
+            Err(error) if error.kind == ErrorKind::Interrupted => terminal.show(Event::notice("interrupted"))?,
+            Err(error) => ui::report_error(&error),
+            Ok(_) => {}
+        }
+    }
+    Ok(0)
+}

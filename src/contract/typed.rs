@@ -1,0 +1,55 @@
+//! Tools whose schema is derived from a Rust type.
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::{Action, Context, Result, Scope, Tool, ToolSpec};
+
+/// Every `TypedTool` is a `Tool`. Doc comments on the fields of `Args` reach the model, so keep them short.
+#[async_trait]
+pub trait TypedTool: Send + Sync {
+    const NAME: &str;
+    const DESCRIPTION: &str;
+    type Args: DeserializeOwned + JsonSchema + Send;
+
+    async fn prepare(&self, args: Self::Args, scope: &Scope) -> Result<Action>;
+}
+
+#[async_trait]
+impl<T: TypedTool> Tool for T {
+    fn spec(&self) -> ToolSpec {
+        let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+        let schema = settings.into_generator().into_root_schema_for::<T::Args>();
+        ToolSpec { name: T::NAME.into(), description: T::DESCRIPTION.into(), parameters: plain(schema.as_value()) }
+    }
+
+    async fn prepare(&self, args: Value, scope: &Scope) -> Result<Action> {
+        TypedTool::prepare(self, serde_json::from_value(args).context("bad arguments")?, scope).await
+    }
+}
+
+/// Keeps the parts of a schema that every server passes on to its model.
+fn plain(schema: &Value) -> Value {
+    let kind = match &schema["type"] {
+        Value::Array(kinds) => kinds.iter().find(|kind| *kind != "null").unwrap_or(&Value::Null),
+        kind => kind,
+    };
+    let mut kept = json!({ "type": kind });
+    for key in ["description", "enum", "required"] {
+        if let Some(value) = schema.get(key) {
+            kept[key] = value.clone();
+        }
+    }
+    if let Some(items) = schema.get("items") {
+        kept["items"] = plain(items);
+    }
+    if kind == "object" {
+        let properties = schema["properties"].as_object().into_iter().flatten();
+        kept["properties"] =
+            Value::Object(properties.map(|(name, property)| (name.clone(), plain(property))).collect());
+    }
+    kept
+}

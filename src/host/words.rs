@@ -1,0 +1,49 @@
+//! Loose matching of names and short texts.
+
+/// The candidate that `name` is most likely a slip for, unless two are as likely.
+pub fn nearest<T: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
+    let plain = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
+    let name = plain(name);
+    let allowed = (name.chars().count() / 3).min(2);
+    let mut close: Vec<_> = candidates
+        .into_iter()
+        .map(|candidate| {
+            let other = plain(candidate.as_ref());
+            // Swapped letters are the commonest slip, so they break a tie.
+            let swapped = sorted(&other) == sorted(&name);
+            ((strsim::osa_distance(&name, &other), !swapped), candidate)
+        })
+        .filter(|((distance, _), _)| *distance <= allowed)
+        .collect();
+    close.sort_by(|a, b| (a.0, a.1.as_ref()).cmp(&(b.0, b.1.as_ref())));
+    close.dedup_by(|a, b| a.1.as_ref() == b.1.as_ref());
+    let tied = close.len() > 1 && close[0].0 == close[1].0;
+    close.into_iter().next().filter(|_| !tied).map(|(_, candidate)| candidate)
+}
+
+fn sorted(name: &str) -> Vec<char> {
+    let mut letters: Vec<_> = name.chars().collect();
+    letters.sort_unstable();
+    letters
+}
+
+/// The distinct words that carry a text's meaning, in lower case and the singular.
+pub fn keywords(text: &str) -> Vec<String> {
+    const FILLER: &str = "a all an and are at be by can do does for from here how i in into is it me my of on or please \
+                          that the their them this to was what which with you";
+    let mut words: Vec<_> = text
+        .split(|c: char| !c.is_alphanumeric())
+        .map(str::to_lowercase)
+        .filter(|word| !word.is_empty() && !FILLER.split(' ').any(|filler| filler == word))
+        .map(|word| word.strip_suffix('s').filter(|stem| stem.len() > 2).map(str::to_owned).unwrap_or(word))
+        .collect();
+    words.sort_unstable();
+    words.dedup();
+    words
+}
+
+/// From 0 (no keyword shared) to 1 (all of them).
+pub fn overlap(a: &[String], b: &[String]) -> f32 {
+    let shared = a.iter().filter(|word| b.contains(word)).count();
+    shared as f32 / ((a.len() * b.len()).max(1) as f32).sqrt()
+}

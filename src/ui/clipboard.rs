@@ -1,0 +1,29 @@
+//! Copies text to the clipboard of the machine that the user sits at.
+
+use std::sync::Mutex;
+
+use base64::Engine;
+
+use super::tty::Tty;
+use crate::contract::{Error, Result};
+
+/// On X11 the text is served by its owner, so the handle has to live on.
+static CLIPBOARD: Mutex<Option<arboard::Clipboard>> = Mutex::new(None);
+
+/// Returns a few words on where the text went.
+pub fn copy(text: &str) -> Result<&'static str> {
+    let remote = ["SSH_TTY", "SSH_CONNECTION"].iter().any(|name| std::env::var_os(name).is_some());
+    let mut clipboard = CLIPBOARD.lock().unwrap();
+    if !remote && clipboard.is_none() {
+        *clipboard = arboard::Clipboard::new().ok();
+    }
+    let native = clipboard.as_mut().is_some_and(|clipboard| clipboard.set_text(text).is_ok());
+    // OSC 52 asks the terminal to hold the text, which works over ssh and outlives this process.
+    let request = format!("\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text));
+    let by_terminal = Tty::open().is_some_and(|tty| tty.write(&request).is_ok());
+    match (native, by_terminal) {
+        (true, _) => Ok("copied"),
+        (false, true) => Ok("copied through the terminal (OSC 52)"),
+        (false, false) => Err(Error::new("there is no clipboard and no terminal to copy to")),
+    }
+}

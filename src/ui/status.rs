@@ -1,0 +1,62 @@
+//! The one line on stderr that says what is being waited for. It is gone before anything else is printed.
+
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{text, tty};
+
+#[derive(Default)]
+pub struct Status {
+    bar: Option<ProgressBar>,
+    /// The transfer on show, if the line is a progress bar.
+    transfer: Option<String>,
+}
+
+fn can_animate() -> bool {
+    std::io::stderr().is_terminal() && !tty::is_dumb()
+}
+
+impl Status {
+    pub fn wait(&mut self, on: &str) {
+        self.start("{spinner:.dim} {elapsed:.dim} {wide_msg:.dim}", on);
+    }
+
+    pub fn progress(&mut self, label: &str, done: u64, total: u64) {
+        if self.transfer.as_deref() != Some(label) {
+            self.start("{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes} {eta}", label);
+            self.transfer = Some(label.to_owned());
+            if self.bar.is_none() {
+                super::report(&text::escape(label));
+            }
+        }
+        if let Some(bar) = &self.bar {
+            bar.set_length(total);
+            bar.set_position(done);
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.transfer = None;
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
+    }
+
+    fn start(&mut self, template: &str, message: &str) {
+        self.clear();
+        if can_animate() {
+            let style = ProgressStyle::with_template(template).expect("a valid template").tick_chars("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ ");
+            let bar = ProgressBar::no_length().with_style(style).with_message(text::clip(&text::escape(message), 200));
+            bar.enable_steady_tick(Duration::from_millis(120));
+            self.bar = Some(bar);
+        }
+    }
+}
+
+impl Drop for Status {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}

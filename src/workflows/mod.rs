@@ -1,0 +1,4 @@
+//! Fixed procedures over a model.
+
+pub mod explain;
+pub mod suggest;

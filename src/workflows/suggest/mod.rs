@@ -1,0 +1,108 @@
+//! From words to one checked command, for `ods do`, `ods fix` and Ctrl+G.
+
+mod check;
+mod extract;
+mod failure;
+mod prompt;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+
+pub use failure::Failure;
+
+use crate::contract::{Chunk, Error, Event, Frontend, Message, Model, Request, Result, Stop};
+use crate::host::platform::{UserShell, Userland};
+use crate::host::store::Example;
+
+/// Replies asked for before giving up.
+const ATTEMPTS: usize = 3;
+const REPLY_TOKENS: usize = 400;
+
+/// Where a command has to work.
+pub struct Place {
+    pub shell: UserShell,
+    pub userland: Userland,
+    pub folder: PathBuf,
+}
+
+/// A short conversation about one command.
+pub struct Suggester {
+    model: Arc<dyn Model>,
+    place: Place,
+    task: String,
+    messages: Vec<Message>,
+    /// Commands known not to work.
+    failed: Vec<String>,
+}
+
+impl Suggester {
+    pub fn for_task(model: Arc<dyn Model>, place: Place, task: &str, learned: &[Example]) -> Self {
+        let messages = prompt::messages(&place, task, learned);
+        Self { model, place, task: task.to_owned(), messages, failed: Vec::new() }
+    }
+
+    pub fn for_failure(model: Arc<dyn Model>, place: Place, failure: &Failure) -> Self {
+        let task = failure.describe(&place);
+        Self { failed: vec![failure.command.trim().to_owned()], ..Self::for_task(model, place, &task, &[]) }
+    }
+
+    /// Asks for a change to `command` in the next suggestion.
+    pub fn revise(&mut self, command: &str, wish: &str) {
+        self.task += wish;
+        self.messages.extend([Message::assistant(prompt::fenced(&self.place, command)), Message::user(wish)]);
+    }
+
+    pub async fn suggest(&mut self, frontend: &dyn Frontend) -> Result<String> {
+        let mut problem = String::new();
+        for attempt in 0..ATTEMPTS {
+            frontend.show(Event::waiting(&self.model.info().name))?;
+            let reply = self.reply(attempt).await?;
+            let mut rejected = None;
+            for command in extract::candidates(&reply, self.model.info().prefill) {
+                let known = self.failed.contains(&command).then(|| "that is the command that failed".to_owned());
+                match known
+                    .map_or_else(|| check::problem(&command, &self.task, &self.place), |known| Ok(Some(known)))?
+                {
+                    None => return Ok(command),
+                    Some(problem) => rejected = rejected.or(Some((command, problem))),
+                }
+            }
+            match rejected {
+                Some((command, why)) => {
+                    let correction = Message::user(format!("That will not work: {why}. Give another command."));
+                    self.messages.extend([Message::assistant(prompt::fenced(&self.place, &command)), correction]);
+                    problem = format!("its last try was `{command}`, but {why}");
+                }
+                None if problem.is_empty() => problem = "it did not reply with a command".into(),
+                None => {}
+            }
+        }
+        Err(Error::new(format!("the model found no valid command: {problem}"))
+            .hint("reword the task, or choose a stronger model with -m"))
+    }
+
+    /// Hangs up as soon as the command is complete, which stops the generation. A reply that was cut off is empty,
+    /// because half a command can be a different, valid one.
+    async fn reply(&self, attempt: usize) -> Result<String> {
+        let prefill = self.model.info().prefill;
+        let mut messages = self.messages.clone();
+        messages.extend(prefill.then(|| Message::assistant(prompt::fence(&self.place))));
+        let temperature = Some(0.3 * attempt as f32);
+        let max_tokens = (REPLY_TOKENS << attempt).min(self.model.info().context / 4);
+        let mut chunks = self.model.chat(Request { messages, max_tokens, temperature, ..Request::default() }).await?;
+        let mut reply = String::new();
+        while let Some(chunk) = chunks.next().await {
+            match chunk? {
+                Chunk::Text(text) => reply += &text,
+                Chunk::Done(Stop::Length, _) => reply.clear(),
+                _ => {}
+            }
+            if extract::is_complete(&reply, prefill) {
+                break;
+            }
+        }
+        Ok(reply)
+    }
+}

@@ -1,0 +1,30 @@
+//! The built-in tools. Each is one file, and one line in `builtin`.
+
+mod edit_file;
+mod list_dir;
+mod read_file;
+mod search_files;
+mod search_input;
+mod shell;
+mod system_info;
+mod write_file;
+
+use std::sync::Arc;
+
+pub use search_input::SearchInput;
+
+use crate::contract::Tool;
+use crate::host::files::Seen;
+use crate::host::shell::Shell;
+
+pub fn builtin(shell: &Arc<Shell>, seen: &Arc<Seen>) -> Vec<Arc<dyn Tool>> {
+    vec![
+        Arc::new(shell::RunCommand { shell: shell.clone() }),
+        Arc::new(read_file::ReadFile { shell: shell.clone(), seen: seen.clone() }),
+        Arc::new(write_file::WriteFile { shell: shell.clone(), seen: seen.clone() }),
+        Arc::new(edit_file::EditFile { shell: shell.clone(), seen: seen.clone() }),
+        Arc::new(list_dir::ListDir { shell: shell.clone() }),
+        Arc::new(search_files::SearchFiles { shell: shell.clone() }),
+        Arc::new(system_info::SystemInfo),
+    ]
+}

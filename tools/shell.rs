@@ -1,0 +1,35 @@
+//! `shell`: runs a command in the persistent shell.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::contract::{Action, Effect, Result, Scope, TypedTool};
+use crate::host::shell::Shell;
+
+pub struct RunCommand {
+    pub shell: Arc<Shell>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    command: String,
+    /// Seconds
+    timeout: Option<u32>,
+}
+
+#[async_trait]
+impl TypedTool for RunCommand {
+    const NAME: &str = "shell";
+    const DESCRIPTION: &str = "Run a bash command";
+    type Args = Args;
+
+    async fn prepare(&self, args: Args, scope: &Scope) -> Result<Action> {
+        let (shell, scope) = (self.shell.clone(), scope.clone());
+        let timeout = args.timeout.filter(|seconds| *seconds > 0).map(|seconds| Duration::from_secs(seconds.into()));
+        Ok(Action::new(vec![Effect::Execute], async move { shell.run(&args.command, timeout, &scope).await }))
+    }
+}
