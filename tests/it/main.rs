@@ -4,6 +4,7 @@
 #![allow(clippy::disallowed_methods)]
 
 mod markdown;
+mod markdown_terminal;
 mod prompt;
 mod prompt_scripts;
 mod support;
