@@ -25,6 +25,8 @@ use crate::ui::signals::terminable;
 pub struct Cli {
     #[command(flatten)]
     global: Global,
+    #[command(flatten)]
+    repl: repl::Args,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -86,7 +88,7 @@ pub fn main() -> ExitCode {
 
 async fn run(cli: Cli) -> Status {
     match cli.command {
-        None => terminable(repl::run(&cli.global)).await,
+        None => terminable(repl::run(&cli.global, cli.repl)).await,
         Some(command) => match command {
             Command::Ask(args) => terminable(ask::run(&cli.global, args)).await,
             Command::Do(args) => terminable(r#do::run(&cli.global, args)).await,

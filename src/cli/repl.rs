@@ -9,7 +9,14 @@ use crate::ui::repl::Editor;
 use crate::ui::signals::interruptible;
 use crate::ui::{self, Terminal};
 
-pub async fn run(global: &Global) -> Status {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Approve every command and change without asking
+    #[arg(short, long)]
+    yes: bool,
+}
+
+pub async fn run(global: &Global, args: Args) -> Status {
     let (app, terminal) = (global.app()?, Arc::new(Terminal::new()));
     let model = interruptible(app.model(&*terminal)).await?;
     terminal.show(Event::notice(format!(
@@ -17,7 +24,7 @@ pub async fn run(global: &Global) -> Status {
         env!("CARGO_PKG_VERSION"),
         model.info().name
     )))?;
-    let agent = app.agent(model, app.registry(), Mode::Ask);
+    let agent = app.agent(model, app.registry(), if args.yes { Mode::Autonomous } else { Mode::Ask });
     let (mut session, mut editor) = (Session::default(), Editor::new());
     while let Some(line) = editor.read().await? {
         if line == "/exit" {

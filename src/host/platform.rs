@@ -67,7 +67,8 @@ impl UserShell {
         }
         let checked = shell.args(["-n", "-c", script]).output().context(format_args!("cannot start {}", self.name))?;
         let complaint = String::from_utf8_lossy(&checked.stderr).lines().next().unwrap_or_default().to_owned();
-        Ok((!checked.status.success()).then_some(complaint))
+        // fish 3 complains but exits with 0.
+        Ok((!checked.status.success() || self.name == "fish" && complaint.starts_with("fish:")).then_some(complaint))
     }
 
     /// Whether `name` is a program, a builtin, or one of the user's aliases and functions.

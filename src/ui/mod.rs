@@ -21,7 +21,7 @@ use crate::contract::Error;
 
 /// Prints a line that is not part of the answer. A closed stderr is no reason to stop.
 pub fn report(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
+    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 pub fn report_error(error: &Error) {

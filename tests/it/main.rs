@@ -3,8 +3,13 @@
 // Tests start programs themselves; the rule is for the product.
 #![allow(clippy::disallowed_methods)]
 
+mod ask;
+mod calls;
+mod files;
 mod markdown;
 mod markdown_terminal;
 mod prompt;
 mod prompt_scripts;
+mod shell;
+mod suggest;
 mod support;

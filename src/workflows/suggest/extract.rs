@@ -9,15 +9,15 @@ const ENGLISH: [&str; 24] = [
 ];
 
 /// The reply's code blocks with whether each was closed, and the text outside them.
-fn split(reply: &str, prefilled: bool) -> (Vec<(&str, bool)>, Vec<&str>) {
+fn split(reply: &str) -> (Vec<(&str, bool)>, Vec<&str>) {
     let mut parts = reply.split(FENCE).peekable();
     let (mut blocks, mut prose) = (Vec::new(), Vec::new());
     let first = parts.next().unwrap_or_default();
-    // A server may ignore the prefilled fence, and the reply then opens one of its own.
+    // After a prefilled fence the reply starts inside a block, unless the server ignored it.
     let reopens = first.trim().is_empty()
         || is_prose(first)
         || parts.peek().is_some_and(|next| next.starts_with(char::is_alphabetic));
-    if prefilled && !reopens && parts.peek().is_some() {
+    if !reopens && parts.peek().is_some() {
         blocks.push((first, true));
         prose.extend(parts.next());
     } else {
@@ -43,14 +43,14 @@ fn split(reply: &str, prefilled: bool) -> (Vec<(&str, bool)>, Vec<&str>) {
     (blocks, prose)
 }
 
-pub fn is_complete(reply: &str, prefilled: bool) -> bool {
-    split(reply, prefilled).0.iter().any(|(code, closed)| *closed && !code.trim().is_empty())
+pub fn is_complete(reply: &str) -> bool {
+    split(reply).0.iter().any(|(code, closed)| *closed && !code.trim().is_empty())
 }
 
 /// Best first.
-pub fn candidates(reply: &str, prefilled: bool) -> Vec<String> {
+pub fn candidates(reply: &str) -> Vec<String> {
     let reply = reply.replace("\r\n", "\n");
-    let (blocks, prose) = split(&reply, prefilled);
+    let (blocks, prose) = split(&reply);
     let mut found: Vec<_> = blocks.iter().flat_map(|(code, _)| options(code)).collect();
     if let ([], [text]) = (blocks.as_slice(), prose.as_slice()) {
         let text = text.trim();
@@ -117,6 +117,7 @@ fn is_prose(text: &str) -> bool {
     // A few programs, such as Rscript, do start with a capital.
     (capital && which::which(first).ok().is_none_or(|_| !code && english > 0))
         || listed
+        || line.ends_with(':') && !code
         || english >= 3
         || english == 2 && !code
 }
@@ -136,15 +137,14 @@ mod tests {
             command in "(ls|grep|tar) -[a-z]{1,3}( [a-z./*é$|'\"]{4,9}){0,3}",
             before in prop::sample::select(vec!["", "Sure! Here is the command:\n", "You can use `find`:\n\n"]),
             after in "[ -_a-z\n]{0,40}",
-            prefilled: bool,
         ) {
-            let found = candidates(&format!("{before}```bash\n{command}\n```\n{after}"), prefilled);
+            let found = candidates(&format!("{before}```bash\n{command}\n```\n{after}"));
             prop_assert_eq!(found.first(), Some(&command));
         }
 
         #[test]
-        fn no_candidate_holds_a_fence(reply in "(```|bash|\n|\\$ |#| |or|`|é|ls|The){0,16}", prefilled: bool) {
-            prop_assert!(candidates(&reply, prefilled).iter().all(|command| !command.contains(FENCE) && !command.is_empty()));
+        fn no_candidate_holds_a_fence(reply in "(```|bash|\n|\\$ |#| |or|`|é|ls|The){0,16}") {
+            prop_assert!(candidates(&reply).iter().all(|command| !command.contains(FENCE) && !command.is_empty()));
         }
     }
 }

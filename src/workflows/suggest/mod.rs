@@ -60,7 +60,7 @@ impl Suggester {
             frontend.show(Event::waiting(&self.model.info().name))?;
             let reply = self.reply(attempt).await?;
             let mut rejected = None;
-            for command in extract::candidates(&reply, self.model.info().prefill) {
+            for command in extract::candidates(&reply) {
                 let known = self.failed.contains(&command).then(|| "that is the command that failed".to_owned());
                 match known
                     .map_or_else(|| check::problem(&command, &self.task, &self.place), |known| Ok(Some(known)))?
@@ -99,7 +99,7 @@ impl Suggester {
                 Chunk::Done(Stop::Length, _) => reply.clear(),
                 _ => {}
             }
-            if extract::is_complete(&reply, prefill) {
+            if extract::is_complete(&reply) {
                 break;
             }
         }

@@ -10,6 +10,7 @@
 // A toolbox: each test module uses its own part.
 #![allow(dead_code, unused_imports)]
 
+mod agent;
 mod http;
 mod reply;
 mod run;

@@ -1,0 +1,140 @@
+//! `ods do`, `ods fix` and `ods explain`.
+
+use crate::support::{Reply, World, eventually, key};
+
+#[test]
+fn exactly_one_command_comes_out_of_any_reply() {
+    for reply in [
+        "ls -la",
+        "`ls -la`",
+        "ls -la\n```\nThis lists the files. Or:\n```bash\nls\n```",
+        "$ ls -la\ntotal 0",
+        "Sure! Here it is:\n```sh\n$ ls -la\n```\nIt lists everything.",
+        "```\n# list them\nls -la\n# or\nfind .\n```",
+        "You can use `ls -la` to list all of the files.",
+        "Here is the command:\n\nls -la\n\nThis shows hidden files too.",
+        "1. `ls -la`\n2. `find . -maxdepth 1`",
+        "<think>maybe `rm -rf x`</think>```bash\nls -la\n```",
+        "```bash ls -la```",
+    ] {
+        let world = World::new();
+        world.server.reply(Reply::text(reply));
+        let outcome = world.ods(&["do", "--print", "list files"]).run();
+        assert_eq!((outcome.stdout.as_str(), outcome.status), ("ls -la\n", 0), "{reply}");
+    }
+}
+
+#[test]
+fn prose_and_half_a_command_are_never_run() {
+    for reply in [
+        Reply::text("I cannot help with that."),
+        Reply::text("touch the file to make it exist"),
+        Reply::text("```bash\ntouch the").done_reason("length"),
+    ] {
+        let world = World::new();
+        world.server.always(reply);
+        world.ods(&["do", "--yes", "make it"]).run().exits(1).stderr_has("no valid command");
+        assert!(!world.exists("the"));
+    }
+}
+
+#[test]
+fn a_command_that_cannot_work_here_goes_back_to_the_model() {
+    let foreign = if cfg!(target_os = "linux") { "date -v-1d" } else { "date -d yesterday" };
+    for (shell, wrong, why) in [
+        ("bash", "ls | xargs frobnicate", "frobnicate is not installed"),
+        ("zsh", "echo \"open", "not valid zsh"),
+        ("fish", "for f in *; do echo $f; done", "not valid fish"),
+        ("bash", "ls /path/to/folder", "placeholder"),
+        ("bash", foreign, "date has no"),
+    ] {
+        let world = World::new();
+        world.server.reply(Reply::command(wrong)).reply(Reply::command("cd .. && ls"));
+        world.ods(&["do", "--print", "go"]).env("SHELL", shell).run().ok().stdout_is("cd .. && ls\n");
+        assert!(world.server.prompt(0).contains(&format!("one {shell} command")));
+        assert!(world.server.prompt(1).contains(why), "{}", world.server.prompt(1));
+    }
+}
+
+#[test]
+fn generation_stops_when_the_command_is_complete() {
+    let world = World::new();
+    world.server.reply(Reply::command("pwd").and_text("\nThis prints").then_hang());
+    world.ods(&["do", "--print", "where"]).run().ok().stdout_is("pwd\n");
+    eventually("the hang-up", || world.server.hang_ups() == 1);
+}
+
+#[test]
+fn only_a_command_that_worked_becomes_an_example() {
+    let world = World::new();
+    world.write("big report.txt", "");
+    world
+        .server
+        .reply(Reply::command("echo worked"))
+        .reply(Reply::command("sh -c 'exit 7'"))
+        .reply(Reply::command("true"));
+    world.ods(&["do", "--yes", "greet the build team"]).run().ok().stdout_is("worked\n");
+    world.ods(&["do", "--yes", "greet the sales team"]).run().exits(7);
+    world.ods(&["do", "--print", "greet the whole team"]).run().ok();
+    let prompt = world.server.prompt(2);
+    assert!(
+        prompt.contains("echo worked") && !prompt.contains("exit 7") && prompt.contains("'big report.txt'"),
+        "{prompt}"
+    );
+}
+
+#[test]
+fn nothing_runs_without_a_yes() {
+    let world = World::new();
+    world.server.always(Reply::command("touch made"));
+    world.ods(&["do", "make it"]).run().exits(1).stderr_has("--yes");
+    let mut terminal = world.ods(&["do", "make it"]).terminal();
+    terminal.wait_for("[c]opy").send("n");
+    terminal.exits(1);
+    let mut terminal = world.ods(&["do", "make it"]).terminal();
+    terminal.wait_for("[c]opy").send("c");
+    assert!(terminal.exits(0).raw().contains("]52;c;dG91Y2ggbWFkZQ=="));
+    assert!(!world.exists("made"));
+}
+
+#[test]
+fn a_command_is_revised_explained_edited_and_run_with_both_ends_piped() {
+    let world = World::new();
+    world
+        .server
+        .reply(Reply::command("touch a"))
+        .reply(Reply::command("touch b"))
+        .reply(Reply::text("It makes a file."));
+    let mut terminal = world.sh("echo listing | ods do make one | cat").terminal();
+    terminal.choose(1, "r").wait_for("change what").enter("call it b");
+    terminal.choose(2, "x").wait_for("It makes a file.");
+    terminal.choose(3, "e").wait_for("edit> touch b").send("c").send(key::ENTER);
+    terminal.choose(4, "y");
+    terminal.exits(0);
+    assert!(world.exists("bc") && !world.exists("a") && !world.exists("b"));
+    assert!(world.server.prompt(1).contains("listing") && world.server.prompt(1).contains("call it b"));
+}
+
+#[test]
+fn fix_points_at_slips_and_never_runs_or_repeats_the_failed_command() {
+    let world = World::new();
+    world.write("notes.txt", "");
+    world.server.reply(Reply::command("touch again; cat ntoes.txt")).reply(Reply::command("cat notes.txt"));
+    let fix = world
+        .ods(&["fix", "--print"])
+        .env("_ODS_LAST_COMMAND", "touch again; cat ntoes.txt")
+        .env("_ODS_LAST_STATUS", "1");
+    fix.run().ok().stdout_is("cat notes.txt\n");
+    assert!(world.server.prompt(0).contains("but there is \"notes.txt\"") && !world.exists("again"));
+    world.ods(&["fix"]).run().exits(1).stderr_has("no last command");
+}
+
+#[test]
+fn explain_quotes_the_manual_on_the_options_used() {
+    let world = World::new();
+    world.script("man", "[ \"$2\" = zap ] && printf 'NAME\\n  zap - remove things\\n  -q, --quiet\\n  say less. More\\n  -z  unused\\n'");
+    world.server.reply(Reply::text("It removes x."));
+    world.ods(&["explain", "zap", "-q", "x"]).run().ok().stdout_is("It removes x.\n");
+    let prompt = world.server.prompt(0);
+    assert!(prompt.contains("zap - remove things\n  -q, --quiet say less\n") && !prompt.contains("unused"), "{prompt}");
+}
