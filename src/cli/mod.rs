@@ -1,12 +1,17 @@
 //! The command line: one file for each subcommand, and the exit status decided here.
 
 mod ask;
+mod completions;
+mod config;
 mod r#do;
+mod doctor;
 mod explain;
 mod fix;
 mod init;
+mod models;
 mod offer;
 mod repl;
+mod setup;
 mod stdin;
 mod tools;
 
@@ -60,6 +65,16 @@ enum Command {
     Tools(tools::Command),
     /// Print the shell integration: Ctrl+G, and what `ods fix` needs
     Init(init::Args),
+    /// Print tab completion for a shell
+    Completions(completions::Args),
+    /// Get a model serving that suits this machine
+    Setup,
+    /// Check the set-up, and say how to fix what is wrong
+    Doctor(doctor::Args),
+    /// List, fetch and choose models
+    Models(models::Args),
+    /// Show and change settings
+    Config(config::Args),
 }
 
 /// A subcommand's exit status, when it has said all there is to say.
@@ -96,6 +111,11 @@ async fn run(cli: Cli) -> Status {
             Command::Explain(args) => explain::run(&cli.global, args).await,
             Command::Tools(command) => terminable(tools::run(&cli.global, command)).await,
             Command::Init(args) => init::run(args),
+            Command::Completions(args) => completions::run(args),
+            Command::Setup => setup::run(&cli.global).await,
+            Command::Doctor(args) => doctor::run(&cli.global, args).await,
+            Command::Models(args) => models::run(&cli.global, args).await,
+            Command::Config(args) => config::run(&cli.global, args),
         },
     }
 }

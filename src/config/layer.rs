@@ -8,6 +8,7 @@ use toml::{Table, Value};
 
 use super::Settings;
 use crate::contract::{Context, Error, Result};
+use crate::host::words;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Source {
@@ -122,9 +123,7 @@ impl From<toml::de::Error> for Mistake {
 
 impl Mistake {
     pub fn unknown<'a>(typo: &str, known: impl Iterator<Item = &'a str>) -> Self {
-        let nearest = known.map(|name| (strsim::jaro_winkler(typo, name), name)).max_by(|a, b| a.0.total_cmp(&b.0));
-        let suggestion =
-            nearest.filter(|(likeness, _)| *likeness > 0.8).map(|(_, name)| format!("did you mean {name:?}?"));
+        let suggestion = words::nearest(typo, known).map(|name| format!("did you mean {name:?}?"));
         Self { message: format!("unknown setting {typo:?}"), unknown_key: true, suggestion }
     }
 

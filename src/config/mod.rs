@@ -11,10 +11,10 @@ use serde_json::Value;
 use toml::Table;
 
 use layer::Layer;
-pub use layer::{Mistake, Source, read};
+pub use layer::{Mistake, Source};
 pub use paths::Paths;
 pub use settings::{Settings, ShellSettings};
-pub use write::{save, set, unset};
+pub use write::{set, unset};
 
 use crate::contract::{Context, Error, Result};
 use crate::models;

@@ -55,7 +55,7 @@ fn change(file: &Path, key: &str, edit: impl FnOnce(&mut dyn TableLike, &str) ->
 }
 
 /// Replaces the whole file, unless `text` has a mistake.
-pub fn save(file: &Path, text: &str) -> Result<()> {
+fn save(file: &Path, text: &str) -> Result<()> {
     Layer::from_text(file, text)?;
     private::replace(&link_target(file), text.as_bytes())
 }

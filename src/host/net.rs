@@ -55,8 +55,8 @@ pub fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
-/// Admits one request and gives the client to send it with, for libraries that send their own.
-pub fn client_for(url: &Url, purpose: Purpose, body_bytes: u64) -> Result<Client> {
+/// Admits one request and gives the client to send it with.
+fn client_for(url: &Url, purpose: Purpose, body_bytes: u64) -> Result<Client> {
     static CLIENTS: [[OnceLock<Result<Client>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
     admit(url, purpose, body_bytes)?;
     let (loopback, tls) = (is_loopback(url), url.scheme() == "https");

@@ -15,7 +15,7 @@ use serde::Serialize;
 
 pub use options::{KeepAlive, OLLAMA, Options, Provider, presets};
 
-use crate::contract::{Frontend, Model, Result};
+use crate::contract::{Context, Frontend, Model, Result};
 
 /// A model that a server has.
 #[derive(Debug, Clone, Serialize)]
@@ -37,10 +37,10 @@ pub async fn connect(options: &Options, frontend: &dyn Frontend) -> Result<Arc<d
 }
 
 /// The models on the server that `options` points at.
-pub async fn list(options: &Options) -> Result<Vec<Listed>> {
+pub async fn list(options: &Options, frontend: &dyn Frontend) -> Result<Vec<Listed>> {
     match options.choice() {
-        (OLLAMA, _) => ollama::Ollama::reach(options, &crate::contract::Silent).await?.list().await,
-        (provider, _) => openai::list(options, provider).await,
+        (OLLAMA, _) => ollama::Ollama::reach(options, frontend).await?.list().await,
+        (provider, name) => openai::list(options, provider, name, frontend).await,
     }
 }
 
@@ -48,4 +48,10 @@ pub async fn list(options: &Options) -> Result<Vec<Listed>> {
 pub fn address(options: &Options) -> Result<(&str, url::Url)> {
     let (provider, _) = options.choice();
     Ok((provider, server::Server::new(options, provider)?.base))
+}
+
+/// Hugging Face, or the mirror that its own clients would use.
+fn hugging_face() -> Result<url::Url> {
+    let mirror = std::env::var("HF_ENDPOINT").ok().filter(|mirror| !mirror.is_empty());
+    url::Url::parse(mirror.as_deref().unwrap_or("https://huggingface.co")).context("HF_ENDPOINT is not an address")
 }

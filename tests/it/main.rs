@@ -4,12 +4,16 @@
 #![allow(clippy::disallowed_methods)]
 
 mod ask;
+mod backends;
 mod calls;
+mod config;
+mod doctor;
 mod files;
 mod markdown;
 mod markdown_terminal;
 mod prompt;
 mod prompt_scripts;
+mod setup;
 mod shell;
 mod suggest;
 mod support;

@@ -70,7 +70,8 @@ impl Facts {
 fn cache_file(server: &Server, cache: &Path, model: &Installed) -> Option<PathBuf> {
     let is_digest = model.digest.len() == 64 && model.digest.bytes().all(|byte| byte.is_ascii_hexdigit());
     let (host, port) = (server.base.host_str()?, server.base.port_or_known_default()?);
-    is_digest.then(|| cache.join("ollama").join(format!("{host}-{port}-{}.json", model.digest)))
+    let name: String = url::form_urlencoded::byte_serialize(model.name.as_bytes()).collect();
+    is_digest.then(|| cache.join("ollama").join(format!("{host}-{port}-{name}-{}.json", model.digest)))
 }
 
 /// Whether the prompt is left open after a trailing assistant message. A wrong yes spoils answers, so doubt is no.

@@ -1,8 +1,11 @@
 //! Ollama, through its native API: reaching it, and choosing among its models.
 
 mod address;
+mod catalog;
 mod chat;
 mod facts;
+mod import;
+mod pull;
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -12,14 +15,15 @@ use serde::Deserialize;
 use url::Url;
 
 pub(super) use address::parse_host;
+pub use catalog::{Import, memory_needed, recommended};
 use chat::Chat;
 use facts::Facts;
 
 use super::server::Server;
 use super::{Listed, OLLAMA, Options, launch};
 use crate::contract::{Context, Error, Frontend, ModelInfo, Result};
-use crate::host::net::Unanswered;
-use crate::host::{machine, process};
+use crate::host::net::{self, Unanswered};
+use crate::host::{machine, process, words};
 
 /// A server that answered, and what it had at that moment.
 pub struct Ollama<'a> {
@@ -43,11 +47,6 @@ struct Installed {
 #[derive(Default, Deserialize)]
 struct Listing {
     models: Option<Vec<Installed>>,
-}
-
-/// Roughly the memory that weights of this size take to run, with room for a context and the rest of the system.
-pub fn memory_needed(weights: u64) -> u64 {
-    weights.saturating_add(weights / 5).saturating_add(1 << 30)
 }
 
 impl<'a> Ollama<'a> {
@@ -88,6 +87,16 @@ impl<'a> Ollama<'a> {
         find(&self.installed, name).map(|model| model.size)
     }
 
+    /// False only for an installed model that is known to be too large.
+    pub fn fits(&self, name: &str) -> bool {
+        self.size_of(name).zip(self.memory()).is_none_or(|(weights, memory)| memory_needed(weights) <= memory)
+    }
+
+    /// The server's memory, which is known only when it is this machine's.
+    fn memory(&self) -> Option<u64> {
+        self.server.is_local().then(machine::memory)?.ok()
+    }
+
     /// The chat model to use when none is named: one that fits in memory, takes tools and is large, in that order.
     /// It depends only on what is installed, so every subcommand picks the same.
     pub async fn pick(&self) -> Option<&str> {
@@ -102,7 +111,7 @@ impl<'a> Ollama<'a> {
         if usable.len() < 2 {
             return usable.pop();
         }
-        let memory = machine::memory().ok().filter(|_| self.server.is_local()).unwrap_or(u64::MAX);
+        let memory = self.memory().unwrap_or(u64::MAX);
         usable.into_iter().max_by_key(|(model, facts)| {
             let excess = memory_needed(model.size).saturating_sub(memory);
             (Reverse(excess), facts.can("tools"), model.size, Reverse(&model.name))
@@ -160,12 +169,10 @@ impl<'a> Ollama<'a> {
 
     fn not_installed(&self, name: &str) -> Error {
         let quoted = shlex::try_quote(name).unwrap_or_default();
-        let similar = self
-            .installed
-            .iter()
-            .map(|model| &model.name)
-            .find(|known| known.split(':').next() == Some(name) || strsim::damerau_levenshtein(known, name) <= 1);
-        let other = similar.map(|known| format!(", or use {known:?}, which is")).unwrap_or_default();
+        let known = || self.installed.iter().map(|model| &model.name);
+        let similar =
+            known().find(|known| known.split(':').next() == Some(name)).or_else(|| words::nearest(name, known()));
+        let other = similar.map(|known| format!(", or use the installed {known:?}")).unwrap_or_default();
         Error::new(format!("model {name:?} is not installed")).hint(format!("run \"ods models pull {quoted}\"{other}"))
     }
 }
@@ -189,6 +196,6 @@ async fn start(options: &Options, server: &Server, down: Error, frontend: &dyn F
             .hint("install it from https://ollama.com/download, then run \"ods setup\""));
     };
     let mut command = process::command(program);
-    command.arg("serve").env("OLLAMA_HOST", crate::host::net::origin(&server.base)).env("OLLAMA_NO_CLOUD", "1");
+    command.arg("serve").env("OLLAMA_HOST", net::origin(&server.base)).env("OLLAMA_NO_CLOUD", "1");
     launch::start(options, server, command, "api/tags", frontend).await
 }

@@ -5,8 +5,8 @@ mod chat;
 use std::process::Command;
 
 use futures_util::future::join;
+use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
-use url::Url;
 
 use chat::Chat;
 
@@ -14,7 +14,7 @@ use super::options::{LLAMA_CPP, LM_STUDIO, MLX, VLLM};
 use super::reply::count;
 use super::server::Server;
 use super::{Listed, Options, launch};
-use crate::contract::{Context, Error, Frontend, ModelInfo, Result};
+use crate::contract::{Error, Frontend, ModelInfo, Result};
 use crate::host::net::{self, Purpose, Unanswered};
 use crate::host::process;
 
@@ -23,15 +23,7 @@ const MLX_DEFAULT: &str = "default_model";
 
 pub async fn connect(options: &Options, provider: &str, name: Option<&str>, frontend: &dyn Frontend) -> Result<Chat> {
     let server = Server::new(options, provider)?;
-    let listing: Value = match server.get("models").await {
-        Err(Unanswered::Down(down)) => match mlx_command(options, &server, name)? {
-            Some(command) => launch::start(options, &server, command, "models", frontend).await?,
-            None => return Err(down.hint(how_to_start(&server))),
-        },
-        // Not every server lists its models, and one that is named needs no list.
-        Err(Unanswered::Failed(error)) if name.is_some() && error.hint.is_none() => Value::Null,
-        listing => listing?,
-    };
+    let listing = reach(options, &server, name, frontend).await?;
     let first_chat_model = || entries(&listing).map(|(id, _)| id).filter(|id| !id.contains("embed")).min();
     let name = name.or((provider == MLX).then_some(MLX_DEFAULT)).or_else(first_chat_model).ok_or_else(|| {
         Error::new(format!("{provider} has no chat model")).hint(format!("load one, or name it: -m {provider}/MODEL"))
@@ -60,12 +52,14 @@ pub async fn connect(options: &Options, provider: &str, name: Option<&str>, fron
     Ok(Chat { server, info, model: name.into(), takes_template_arguments })
 }
 
-pub async fn list(options: &Options, provider: &str) -> Result<Vec<Listed>> {
+pub async fn list(
+    options: &Options,
+    provider: &str,
+    name: Option<&str>,
+    frontend: &dyn Frontend,
+) -> Result<Vec<Listed>> {
     let server = Server::new(options, provider)?;
-    let listing: Value = server.get("models").await.map_err(|unanswered| match unanswered {
-        Unanswered::Down(down) => down.hint(how_to_start(&server)),
-        Unanswered::Failed(error) => error,
-    })?;
+    let listing = reach(options, &server, name, frontend).await?;
     let listed = |(id, entry): (&str, &Value)| Listed {
         name: format!("{provider}/{id}"),
         bytes: entry["meta"]["size"].as_u64(),
@@ -73,6 +67,20 @@ pub async fn list(options: &Options, provider: &str) -> Result<Vec<Listed>> {
         hosted: !server.is_local(),
     };
     Ok(entries(&listing).map(listed).collect())
+}
+
+/// The server's list of models, once it is up.
+async fn reach(options: &Options, server: &Server, name: Option<&str>, frontend: &dyn Frontend) -> Result<Value> {
+    let listing = server.request(Method::GET, "models", Purpose::Models).send(server.silence).await;
+    match listing {
+        Err(Unanswered::Down(down)) => match mlx_command(options, server, name)? {
+            Some(command) => launch::start(options, server, command, "models", frontend).await,
+            None => Err(down.hint(how_to_start(server))),
+        },
+        // Not every server lists its models, and one that is named needs no list.
+        Ok(response) if name.is_some() && response.status() == StatusCode::NOT_FOUND => Ok(Value::Null),
+        listing => server.accepted(listing?).await?.json().await,
+    }
 }
 
 fn entries(listing: &Value) -> impl Iterator<Item = (&str, &Value)> {
@@ -102,7 +110,7 @@ fn mlx_command(options: &Options, server: &Server, name: Option<&str>) -> Result
     let (Some(name), Some(program)) = (name, launch::find("mlx_lm.server", &[])) else { return Ok(None) };
     if !std::path::Path::new(name).exists() {
         // The server takes any other name for a repository, and fetches it.
-        net::admit(&Url::parse("https://huggingface.co").context("Hugging Face")?, Purpose::Weights, 0)?;
+        net::admit(&super::hugging_face()?, Purpose::Weights, 0)?;
     }
     let host = server.base.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let port = server.base.port_or_known_default().unwrap_or_default();

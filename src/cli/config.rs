@@ -1,0 +1,107 @@
+//! `ods config`: show and change settings.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::Stdio;
+
+use serde_json::Value;
+
+use super::{Global, Status};
+use crate::config::{self, Config, Mistake, Paths, Source};
+use crate::contract::{Context, Error, Result};
+use crate::host::{private, process};
+use crate::ui::{self, text::escape};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show every setting and where its value comes from (the default)
+    Show,
+    /// Print one value; status 1 if it has none
+    Get { key: String },
+    /// Write one value to the config file
+    Set {
+        key: String,
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Remove one value from the config file
+    Unset { key: String },
+    /// Open the config file in $VISUAL or $EDITOR, then check it
+    Edit,
+    /// Print the config file's path
+    Path,
+}
+
+pub fn run(global: &Global, args: Args) -> Status {
+    let load = || Config::load(global.model.as_deref());
+    // Only reading needs the settings: the rest must work on a broken file, to mend it.
+    match args.action.unwrap_or(Action::Show) {
+        Action::Show => show(&load()?)?,
+        Action::Get { key } => return get(&load()?, &key),
+        Action::Set { key, value } => store(&key, &value)?,
+        Action::Unset { key } => config::unset(&Paths::find()?.config_file(), &key)?,
+        Action::Edit => edit()?,
+        Action::Path => writeln!(io::stdout(), "{}", Paths::find()?.config_file().display())?,
+    }
+    Ok(0)
+}
+
+/// Writes a setting, and says so if a variable hides it.
+pub fn store(key: &str, value: &str) -> Result<()> {
+    config::set(&Paths::find()?.config_file(), key, value)?;
+    if let Ok(config) = Config::load(None)
+        && let Source::Variable(name) = config.source(key)
+    {
+        ui::report(&escape(&format!("saved, but {name} is set and takes its place")));
+    }
+    Ok(())
+}
+
+fn show(config: &Config) -> Result<()> {
+    const VALUE_COLUMNS: usize = 52;
+    for (key, value) in config.entries()? {
+        let setting = match value {
+            // Seldom set, and there are three for each provider.
+            Value::Null if key.starts_with("providers.") => continue,
+            Value::Null => format!("# {key} is not set"),
+            value => format!("{key} = {value}"),
+        };
+        writeln!(io::stdout(), "{}", escape(&format!("{setting:VALUE_COLUMNS$} # {}", config.source(&key))))?;
+    }
+    Ok(())
+}
+
+fn get(config: &Config, key: &str) -> Status {
+    let entries = config.entries()?;
+    let unknown = || Mistake::unknown(key, entries.iter().map(|(known, _)| known.as_str())).about(key);
+    match &entries.iter().find(|(known, _)| known == key).ok_or_else(unknown)?.1 {
+        Value::Null => return Ok(1),
+        Value::String(text) => writeln!(io::stdout(), "{}", escape(text))?,
+        value => writeln!(io::stdout(), "{value}")?,
+    }
+    Ok(0)
+}
+
+fn edit() -> Result<()> {
+    let paths = Paths::find()?;
+    let file = paths.config_file();
+    let chosen =
+        ["VISUAL", "EDITOR"].into_iter().find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()));
+    let editor = chosen.or(io::stdin().is_terminal().then(|| "vi".into())).ok_or_else(|| {
+        Error::new("there is no terminal for an editor").hint("set EDITOR, or run \"ods config set KEY VALUE\"")
+    })?;
+    private::create_folder(&paths.config)?;
+    // By custom the variable is a shell command, such as `code --wait`.
+    let mut shell = process::command("sh");
+    shell.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(&file).stdin(Stdio::inherit());
+    let status = shell.status().context(format!("cannot start {editor}"))?;
+    if !status.success() {
+        return Err(Error::new(format!("{editor} failed ({status})")).hint("set VISUAL or EDITOR to your editor"));
+    }
+    Config::load(None).map(drop)
+}

@@ -1,0 +1,31 @@
+//! Checks the config file and the store.
+
+use super::Check;
+use crate::config::Config;
+use crate::host::machine;
+use crate::host::store::Store;
+
+pub fn config(config: &Config) -> Vec<Check> {
+    let file = config.paths.config_file();
+    let state = if file.exists() { "is valid" } else { "does not exist, and need not" };
+    let strays = config.unknown_variables.iter().map(|(name, mistake)| {
+        let guess = mistake.suggestion.as_ref().map(|guess| format!("; {guess}")).unwrap_or_default();
+        Check::warn("config", format!("{name} names no setting{guess}"), format!("unset {name}"))
+    });
+    [Check::ok("config", format!("{} {state}", file.display()))].into_iter().chain(strays).collect()
+}
+
+pub fn storage(config: &Config) -> Check {
+    const LOW_SPACE: u64 = 100_000_000;
+    let data = &config.paths.data;
+    let folder = data.display();
+    match Store::open(data).and_then(|store| store.check()) {
+        Err(error) => {
+            Check::failed("storage", error, format!("make {folder} a folder that you can write, or set ODS_HOME"))
+        }
+        Ok(()) if machine::free_space(data).is_ok_and(|free| free < LOW_SPACE) => {
+            Check::warn("storage", format!("{folder} has under 100 MB free"), "free some space on that disk")
+        }
+        Ok(()) => Check::ok("storage", format!("{folder} is writable and intact")),
+    }
+}
