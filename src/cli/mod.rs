@@ -3,6 +3,7 @@
 mod ask;
 mod completions;
 mod config;
+mod digest;
 mod r#do;
 mod doctor;
 mod explain;
@@ -63,6 +64,8 @@ enum Command {
     /// List the agent's tools, or call one without a model
     #[command(subcommand)]
     Tools(tools::Command),
+    /// Print what the model would be shown of a large input
+    Digest(digest::Args),
     /// Print the shell integration: Ctrl+G, and what `ods fix` needs
     Init(init::Args),
     /// Print tab completion for a shell
@@ -110,6 +113,7 @@ async fn run(cli: Cli) -> Status {
             Command::Fix(args) => terminable(fix::run(&cli.global, args)).await,
             Command::Explain(args) => explain::run(&cli.global, args).await,
             Command::Tools(command) => terminable(tools::run(&cli.global, command)).await,
+            Command::Digest(args) => digest::run(args),
             Command::Init(args) => init::run(args),
             Command::Completions(args) => completions::run(args),
             Command::Setup => setup::run(&cli.global).await,

@@ -7,6 +7,7 @@ mod ask;
 mod backends;
 mod calls;
 mod config;
+mod digest;
 mod doctor;
 mod files;
 mod markdown;

@@ -1,8 +1,33 @@
-//! Condenses input of any size to what a small model should see of it.
+//! Condenses input of any size to what a small model should see of it, in one pass and bounded memory.
 
-use std::io::{self, BufRead, BufReader, Read};
+mod diff;
+mod kind;
+mod lines;
+mod log;
+mod oddities;
+mod page;
+mod patterns;
+mod prose;
+mod question;
+mod rank;
+mod stamp;
+mod table;
+mod template;
+mod traces;
+mod vocabulary;
+mod words;
 
+use std::io::{self, Read};
+
+use bytesize::ByteSize;
+
+use self::kind::Analysis;
+use self::lines::Totals;
+use self::page::{clip, counted};
 use super::tokens::estimate;
+
+/// Input up to this size is held, so that it can be sent whole. It is about a million tokens.
+const HELD_BYTES: usize = 4 << 20;
 
 /// What the model is shown.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -13,26 +38,32 @@ pub struct Digest {
 }
 
 /// What one pass over the input kept of it.
-#[derive(Default)]
 pub struct Scan {
-    start: String,
-    lines: u64,
-    bytes: u64,
+    question: String,
+    totals: Totals,
+    held: Vec<u8>,
+    /// Takes over from `held` when the input outgrows it. Small input never pays for one.
+    analysis: Option<Box<Analysis>>,
 }
 
-/// Reads to the end of the input, in bounded memory.
-pub fn scan(reader: impl Read, _question: &str) -> io::Result<Scan> {
-    let mut scan = Scan::default();
-    for line in BufReader::new(reader).split(b'\n') {
-        let line = line?;
-        scan.lines += 1;
-        scan.bytes += line.len() as u64 + 1;
-        if scan.start.len() < 1 << 20 {
-            scan.start += &String::from_utf8_lossy(&line);
-            scan.start.push('\n');
+/// Reads to the end of the input. Lines that match `question` are favoured.
+pub fn scan(reader: impl Read, question: &str) -> io::Result<Scan> {
+    let mut held = Vec::new();
+    let mut analysis: Option<Box<Analysis>> = None;
+    let totals = lines::read(reader, |text, ends_line| match &mut analysis {
+        Some(analysis) => analysis.push(text, ends_line),
+        None => {
+            held.extend_from_slice(text);
+            held.extend(ends_line.then_some(b'\n'));
+            if held.len() > HELD_BYTES {
+                analysis = Some(Box::new(Analysis::of(&std::mem::take(&mut held), question)));
+            }
         }
+    })?;
+    if let Some(analysis) = &mut analysis {
+        analysis.finish();
     }
-    Ok(scan)
+    Ok(Scan { question: question.to_owned(), totals, held, analysis })
 }
 
 /// Digests text that is already in memory.
@@ -42,30 +73,50 @@ pub fn condense(text: &str, question: &str, tokens: usize) -> Digest {
 
 impl Scan {
     pub fn lines(&self) -> u64 {
-        self.lines
+        self.totals.lines
     }
 
     pub fn bytes(&self) -> u64 {
-        self.bytes
+        self.totals.bytes
     }
 
     pub fn is_binary(&self) -> bool {
-        self.start.contains('\0')
+        self.totals.binary
     }
 
+    /// Whether there was nothing but white space.
     pub fn is_empty(&self) -> bool {
-        self.bytes == 0
+        !self.is_binary() && self.analysis.is_none() && self.held.trim_ascii().is_empty()
     }
 
     /// The text never exceeds `tokens`, as `tokens::estimate` counts them.
     pub fn render(&self, tokens: usize) -> Digest {
-        let mut spent = 0;
-        let fits = |line: &&str| {
-            spent += estimate(line);
-            spent <= tokens
-        };
-        let text: String = self.start.split_inclusive('\n').take_while(fits).collect();
-        let condensed = (spent > tokens).then(|| format!("{} lines to the first {}", self.lines, text.lines().count()));
-        Digest { text, condensed }
+        if self.is_binary() {
+            let text = clip(&format!("[binary data, {}, not shown]\n", self.size()), 0, tokens);
+            return Digest { text, condensed: Some(format!("{} of binary data to a note of its size", self.size())) };
+        }
+        if let Some(analysis) = &self.analysis {
+            return self.summarise(analysis, tokens);
+        }
+        let text = lines::printable(&self.held);
+        if estimate(&text) <= tokens {
+            return Digest { text, condensed: None };
+        }
+        let mut analysis = Analysis::of(&self.held, &self.question);
+        analysis.finish();
+        self.summarise(&analysis, tokens)
+    }
+
+    fn summarise(&self, analysis: &Analysis, tokens: usize) -> Digest {
+        let summary = analysis.render(self.lines(), tokens);
+        let (lines, size) = (counted(self.lines(), "line"), self.size());
+        Digest {
+            text: summary.text,
+            condensed: Some(format!("{lines} ({size}) of {} to {}", analysis.name(), summary.kept)),
+        }
+    }
+
+    fn size(&self) -> String {
+        ByteSize(self.bytes()).display().si().to_string()
     }
 }
