@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use super::{Global, Status};
 use crate::config::Config;
 use crate::contract::{Frontend, Result};
-use crate::models::ollama::{Import, Ollama};
+use crate::host::machine;
+use crate::models::ollama::{Import, Ollama, recommended};
 use crate::models::{self, OLLAMA, Options};
 use crate::ui::Terminal;
 use crate::ui::text::escape;
@@ -52,10 +53,11 @@ async fn install(options: &Options, name: Option<&str>, frontend: &dyn Frontend)
 /// Says what to expect of a stopgap model, so that its answers are not taken for the best that `ods` can do.
 pub fn tell_strength(name: &str) -> Result<()> {
     if let Some(import) = Import::named(name) {
+        let stronger = recommended(machine::memory().unwrap_or(0));
         writeln!(io::stdout(), "{name} is {}.", import.strength)?;
         writeln!(
             io::stdout(),
-            "Where Ollama's registry can be reached, \"ods setup -m qwen3.5:4b\" gets a stronger one."
+            "Where Ollama's registry can be reached, \"ods setup -m {stronger}\" gets a stronger one."
         )?;
     }
     Ok(())

@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use serde::de::DeserializeOwned;
-
 use super::Options;
 use super::server::Server;
 use crate::contract::{Context, Error, Event, Frontend, Result};
-use crate::host::net::{self, Unanswered};
+use crate::host::net::{self, Response, Unanswered};
 use crate::host::private;
 
 const POLL: Duration = Duration::from_millis(50);
@@ -29,13 +27,13 @@ pub fn find(program: &str, folders: &[PathBuf]) -> Option<PathBuf> {
 }
 
 /// Runs `command` and returns the server's first answer on `route`.
-pub async fn start<T: DeserializeOwned>(
+pub async fn start(
     options: &Options,
     server: &Server,
     mut command: Command,
     route: &str,
     frontend: &dyn Frontend,
-) -> Result<T> {
+) -> Result<Response> {
     let name = &server.name;
     frontend.show(Event::waiting(format!("starting {name}")))?;
     let folder = options.data.join("logs");
@@ -54,7 +52,7 @@ pub async fn start<T: DeserializeOwned>(
     let mut exited = None;
     loop {
         tokio::time::sleep(POLL).await;
-        match server.get(route).await {
+        match server.probe(route).await {
             Err(Unanswered::Down(_)) => {}
             answer => {
                 let answer = answer?;

@@ -113,3 +113,24 @@ pub fn function(tool: &ToolSpec) -> Value {
 pub fn call_id(messages: usize, number: usize) -> String {
     format!("call_{messages}_{number}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_overflow_is_told_from_other_failures_with_its_count_where_given() {
+        let llama_cpp = json!({"error": {
+            "message": "request (23923 tokens) exceeds the available context size (4096 tokens), try increasing it",
+            "n_prompt_tokens": 23923,
+        }});
+        for (body, kind) in [
+            (json!({"error": "the input length exceeds the context length"}), ErrorKind::Overflow { tokens: None }),
+            (json!({"error": llama_cpp.to_string()}), ErrorKind::Overflow { tokens: Some(23923) }),
+            (llama_cpp, ErrorKind::Overflow { tokens: Some(23923) }),
+            (json!({"error": "context canceled"}), ErrorKind::Failed),
+        ] {
+            assert_eq!(failure("server", &body).kind, kind, "{body}");
+        }
+    }
+}

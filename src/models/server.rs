@@ -54,9 +54,13 @@ impl Server {
         self.key.iter().fold(request, |request, key| request.header(AUTHORIZATION, key.clone()))
     }
 
+    /// Whatever the server says on `route`, which shows that it is up.
+    pub async fn probe(&self, route: &str) -> Result<Response, Unanswered> {
+        self.request(Method::GET, route, Purpose::Models).send(self.silence).await
+    }
+
     pub async fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, Unanswered> {
-        let response = self.request(Method::GET, route, Purpose::Models).send(self.silence).await?;
-        Ok(self.accepted(response).await?.json().await?)
+        Ok(self.accepted(self.probe(route).await?).await?.json().await?)
     }
 
     pub async fn post(&self, route: &str, purpose: Purpose, body: &Value) -> Result<Response> {

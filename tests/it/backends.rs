@@ -252,3 +252,22 @@ fn a_server_that_cannot_be_started_says_why() {
     let down = format!("http://{}", unused_address());
     ask(&world, "llamacpp").env("ODS_PROVIDERS__LLAMACPP__URL", down).run().exits(1).stderr_has("llama-server -m");
 }
+
+#[test]
+fn mlx_works_when_it_cannot_list_its_models() {
+    let mut world = world();
+    world.set_env("ODS_PROVIDERS__MLX__URL", world.server.url());
+    world.server.reply(Reply::text("Hi")).route("/v1/models", |_| Response::new(200, ""));
+    ask(&world, "mlx/coder").run().ok().stdout_is("Hi\n");
+    world.ods(&["doctor", "-m", "mlx/coder"]).run().ok();
+}
+
+#[test]
+fn llama_cpp_is_asked_for_its_context_and_tool_support() {
+    let mut world = world();
+    world.set_env("ODS_PROVIDERS__LLAMACPP__URL", world.server.url());
+    let props =
+        json!({"default_generation_settings": {"n_ctx": 5000}, "chat_template_caps": {"supports_tool_calls": true}});
+    world.server.route("/props", move |_| Response::json(props.clone()));
+    world.ods(&["doctor", "-m", "llamacpp"]).run().ok().stdout_has("5000 tokens").stdout_has("natively");
+}

@@ -8,8 +8,8 @@ use super::Check;
 use crate::config::Config;
 use crate::contract::{Frontend, ModelInfo};
 use crate::host::{machine, net};
+use crate::models;
 use crate::models::ollama::{Import, memory_needed, recommended};
-use crate::models::{self, OLLAMA};
 
 /// No check loads a model, so a server that takes longer than this is stuck.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -38,7 +38,7 @@ pub async fn checks(config: &Config, frontend: &dyn Frontend) -> Vec<Check> {
     let info = model.info();
     let entry = listed.iter().find(|entry| entry.name == info.name);
     // Some servers answer to any name, so one that is not listed may work.
-    let unlisted = entry.is_none() && provider != OLLAMA;
+    let unlisted = entry.is_none() && !listed.is_empty();
     let weights = entry.and_then(|entry| entry.bytes).filter(|_| !info.hosted);
     let memory = weights.zip(machine::memory().ok()).map(|(weights, total)| memory(weights, total));
     [server, identity(info, unlisted)].into_iter().chain(memory).chain([context(config, info), tools(info)]).collect()

@@ -197,5 +197,5 @@ async fn start(options: &Options, server: &Server, down: Error, frontend: &dyn F
     };
     let mut command = process::command(program);
     command.arg("serve").env("OLLAMA_HOST", net::origin(&server.base)).env("OLLAMA_NO_CLOUD", "1");
-    launch::start(options, server, command, "api/tags", frontend).await
+    server.accepted(launch::start(options, server, command, "api/tags", frontend).await?).await?.json().await
 }

@@ -5,7 +5,7 @@ mod chat;
 use std::process::Command;
 
 use futures_util::future::join;
-use reqwest::{Method, StatusCode};
+use reqwest::StatusCode;
 use serde_json::{Value, json};
 
 use chat::Chat;
@@ -23,7 +23,9 @@ const MLX_DEFAULT: &str = "default_model";
 
 pub async fn connect(options: &Options, provider: &str, name: Option<&str>, frontend: &dyn Frontend) -> Result<Chat> {
     let server = Server::new(options, provider)?;
-    let listing = reach(options, &server, name, frontend).await?;
+    // MLX lists its models by scanning the disk, and says nothing there that a chat needs.
+    let route = if provider == MLX { "../health" } else { "models" };
+    let listing = reach(options, &server, route, name, frontend).await?;
     let first_chat_model = || entries(&listing).map(|(id, _)| id).filter(|id| !id.contains("embed")).min();
     let name = name.or((provider == MLX).then_some(MLX_DEFAULT)).or_else(first_chat_model).ok_or_else(|| {
         Error::new(format!("{provider} has no chat model")).hint(format!("load one, or name it: -m {provider}/MODEL"))
@@ -59,7 +61,7 @@ pub async fn list(
     frontend: &dyn Frontend,
 ) -> Result<Vec<Listed>> {
     let server = Server::new(options, provider)?;
-    let listing = reach(options, &server, name, frontend).await?;
+    let listing = reach(options, &server, "models", name, frontend).await?;
     let listed = |(id, entry): (&str, &Value)| Listed {
         name: format!("{provider}/{id}"),
         bytes: entry["meta"]["size"].as_u64(),
@@ -69,17 +71,29 @@ pub async fn list(
     Ok(entries(&listing).map(listed).collect())
 }
 
-/// The server's list of models, once it is up.
-async fn reach(options: &Options, server: &Server, name: Option<&str>, frontend: &dyn Frontend) -> Result<Value> {
-    let listing = server.request(Method::GET, "models", Purpose::Models).send(server.silence).await;
-    match listing {
+/// The server's answer on `route`, once it is up.
+async fn reach(
+    options: &Options,
+    server: &Server,
+    route: &str,
+    name: Option<&str>,
+    frontend: &dyn Frontend,
+) -> Result<Value> {
+    let response = match server.probe(route).await {
         Err(Unanswered::Down(down)) => match mlx_command(options, server, name)? {
-            Some(command) => launch::start(options, server, command, "models", frontend).await,
-            None => Err(down.hint(how_to_start(server))),
+            Some(command) => launch::start(options, server, command, route, frontend).await?,
+            None => return Err(down.hint(how_to_start(server))),
         },
-        // Not every server lists its models, and one that is named needs no list.
-        Ok(response) if name.is_some() && response.status() == StatusCode::NOT_FOUND => Ok(Value::Null),
-        listing => server.accepted(listing?).await?.json().await,
+        response => response?,
+    };
+    // Not every server lists its models, and one that is named needs no list.
+    if name.is_some() && response.status() == StatusCode::NOT_FOUND {
+        return Ok(Value::Null);
+    }
+    match server.accepted(response).await?.json().await {
+        // MLX sends an empty body when it has no download cache to list.
+        Err(_) if server.name == MLX => Ok(Value::Null),
+        answer => answer,
     }
 }
 
@@ -108,7 +122,7 @@ fn mlx_command(options: &Options, server: &Server, name: Option<&str>) -> Result
     let name =
         name.filter(|&name| name != MLX_DEFAULT && server.name == MLX && launch::may_start(options, server, "/v1/"));
     let (Some(name), Some(program)) = (name, launch::find("mlx_lm.server", &[])) else { return Ok(None) };
-    if !std::path::Path::new(name).exists() {
+    if !std::path::Path::new(name).is_absolute() {
         // The server takes any other name for a repository, and fetches it.
         net::admit(&super::hugging_face()?, Purpose::Weights, 0)?;
     }
