@@ -41,7 +41,10 @@ function _ods_call {
       text=$(compgen -a -A function -X '_*')
       text=${text:0:30000}
       local -x _ODS_NAMES="${text//$'\n'/ }"
-      [[ -z $_ods_learned_task ]] || local -x _ODS_LEARNED_TASK="$_ods_learned_task" _ODS_LEARNED_COMMAND="$_ods_learned_command"
+      if [[ $1 == "do" && $_ods_learned_task ]]; then
+        local -x _ODS_LEARNED_TASK="$_ods_learned_task" _ODS_LEARNED_COMMAND="$_ods_learned_command"
+        _ods_learned_task=''
+      fi
       ;;
     doctor)
       text=$(_ods_key_owner)
@@ -65,7 +68,6 @@ function ods {
   fi
   [[ $_ods_subcommand != fix ]] || _ods_fixing=1
   _ODS_HANDOFF=$_ods_file _ods_call "$_ods_subcommand" "$@" || _ods_status=$?
-  _ods_learned_task=''
   _ods_handoff=$(<"$_ods_file")
   command rm -f -- "$_ods_file"
   [[ $_ods_handoff == r[au]n$'\n'* ]] || return "$_ods_status"
@@ -123,7 +125,7 @@ function _ods_convert {
     _ods_learned_task=''
   else
     suggestion=$(_ods_call fix fix --print </dev/tty) || suggestion=''
-    _ods_learned_task='' task=''
+    task=''
   fi
   eval "${on_interrupt:-trap - INT}"
   [[ -z $suggestion ]] || line=$suggestion _ods_task=$task _ods_suggestion=$suggestion
@@ -139,24 +141,33 @@ function _ods_widget {
 }
 
 # Bash 3.2 has no READLINE_LINE, so there the key is a macro. It cuts the line, arms the prompt hook and enters the
-# now empty line. The hook starts this `read`, into which the macro pastes. Its last step is a key that is bound here
-# to type the result. The typed words never reach the shell's parser.
+# now empty line. The hook starts a `read`, into which the macro pastes. Then the macro presses a spare key twice: once
+# to end the `read`, once to type the result. The typed words never reach the shell's parser.
 function _ods_read_yanked_line {
-  local line keymap
+  local line
   _ods_armed=''
+  _ods_set_spare_key '\C-v\C-_\C-j'
   IFS= read -e -r -d $'\037' -p 'ods: ' line
   _ods_convert "${line% }"
   line=${line//\\/\\\\}
   line=${line//\"/\\\"}
   line=${line//$'\n'/\\C-v\\C-j}
-  line=${line//$'\t'/\\C-v\\C-i}
-  for keymap in emacs vi-insert; do
-    bind -m "$keymap" "\"\\C-x\\C-_\": \"$line\""
-  done
+  _ods_set_spare_key "${line//$'\t'/\\C-v\\C-i}"
+}
+
+function _ods_arm {
+  _ods_armed=1
+  # Should the hook not run, the spare key only disarms it, and the pasted words stay in the line.
+  _ods_set_spare_key '\C-x\C-a'
+}
+
+function _ods_set_spare_key {
+  bind -m emacs "\"\\C-x\\C-_\": \"$1\""
+  bind -m vi-insert "\"\\C-x\\C-_\": \"$1\""
 }
 
 function _ods_bind {
-  local keymap macro='\C-x\C-] \C-x\034\C-x\C-^\C-j\C-x\C-y\C-v\C-_\C-j\C-x\C-_'
+  local keymap macro='\C-x\C-] \C-x\034\C-x\C-^\C-j\C-x\C-y\C-x\C-_\C-x\C-_'
   if ((_ods_version >= 400)); then
     for keymap in emacs vi-insert vi-command; do
       # Passing $_ on keeps it as it was.
@@ -166,7 +177,8 @@ function _ods_bind {
   fi
   for keymap in emacs vi-insert; do
     bind -m "$keymap" '"\C-x\C-]": end-of-line' '"\C-x\034": unix-line-discard' '"\C-x\C-y": yank'
-    bind -m "$keymap" -x '"\C-x\C-^": _ods_armed=1'
+    bind -m "$keymap" -x '"\C-x\C-^": _ods_arm'
+    bind -m "$keymap" -x '"\C-x\C-a": _ods_armed='
     bind -m "$keymap" "\"$_ods_key_code\": \"$macro\""
   done
   bind -m vi-command "\"$_ods_key_code\": \"A$macro\""

@@ -12,7 +12,7 @@ function _ods_call
     and set -lx _ODS_LAST_STATUS $_ods_last[2]
     if contains -- $argv[1] do fix
         set -fx _ODS_NAMES (functions --names | string join ' ' | string sub -l 30000)
-        if set -q _ods_learned[1]
+        if test $argv[1] = do; and set -q _ods_learned[1]
             set -fx _ODS_LEARNED_TASK $_ods_learned[1]
             set -fx _ODS_LEARNED_COMMAND $_ods_learned[2]
             set -e _ods_learned
@@ -84,6 +84,9 @@ end
 function _ods_widget
     set -l task (commandline | string collect)
     set -l suggestion
+    # Ctrl+C stops ods; unobserved, it would also cancel this function before the line is drawn again.
+    function _ods_observe_interrupt --on-signal INT
+    end
     echo
     if string match -qr '^\?' -- "$task"
         _ods_call ask ask --no-stdin -- (string replace -r '^\? ?' '' -- $task | string collect --allow-empty) </dev/tty
@@ -94,6 +97,7 @@ function _ods_widget
         set task ''
         set suggestion (_ods_call fix fix --print </dev/tty); or set suggestion
     end
+    functions -e _ods_observe_interrupt
     # A repaint first climbs to where the prompt began; this keeps it off what was just printed.
     string repeat -N -n (math (fish_prompt | count) + (commandline --line) - 2 | string replace -- -1 0) \n
     if set -q suggestion[1]

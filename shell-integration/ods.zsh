@@ -8,12 +8,17 @@ typeset -g _ods_line _ods_last_command _ods_last_status _ods_task _ods_suggestio
 function _ods_call {
   emulate -L zsh
   local -x _ODS_SHELL=zsh
-  [[ -z $_ods_last_command ]] || local -x _ODS_LAST_COMMAND=${_ods_last_command[1,16000]} _ODS_LAST_STATUS=$_ods_last_status
+  if [[ -n $_ods_last_command ]]; then
+    local -x _ODS_LAST_COMMAND=${_ods_last_command[1,16000]} _ODS_LAST_STATUS=$_ods_last_status
+  fi
   case $1 in
     do | fix)
       local names="${(k)aliases[(I)[^_]*]} ${(k)functions[(I)[^_]*]}"
       local -x _ODS_NAMES=${names[1,30000]}
-      [[ -z $_ods_learned_task ]] || local -x _ODS_LEARNED_TASK=$_ods_learned_task _ODS_LEARNED_COMMAND=$_ods_learned_command
+      if [[ $1 == do && -n $_ods_learned_task ]]; then
+        local -x _ODS_LEARNED_TASK=$_ods_learned_task _ODS_LEARNED_COMMAND=$_ods_learned_command
+        _ods_learned_task=
+      fi
       ;;
     doctor)
       local binding=$(bindkey -- $_ods_key_code)
@@ -40,7 +45,6 @@ function ods {
     _ODS_HANDOFF=$_ods_file _ods_call "$_ods_subcommand" "$@" || _ods_status=$?
     _ods_handoff=$(<"$_ods_file")
   } always {
-    _ods_learned_task=
     command rm -f -- "$_ods_file"
   }
   [[ $_ods_handoff == r[au]n$'\n'* ]] || return $_ods_status
@@ -70,20 +74,21 @@ function _ods_precmd {
 
 function _ods_widget {
   emulate -L zsh
-  # Ctrl+C stops ods; untrapped, it would also throw the line away.
-  trap : INT
+  # Ctrl+C is for ods alone. Here it would throw the line away, or redraw it before ods has left the screen.
+  # Each subshell traps it instead, so that ods does not inherit it as ignored.
+  trap '' INT
   local suggestion task=$BUFFER
   zle -I
   if [[ $task == \?* ]]; then
-    _ods_call ask ask --no-stdin -- "${${task#\?}# }" </dev/tty && BUFFER=
+    (trap : INT; _ods_call ask ask --no-stdin -- "${${task#\?}# }" </dev/tty) && BUFFER=
     return 0
   elif [[ $task == *[^[:space:]]* ]]; then
-    suggestion=$(_ods_call do do --print -- "$task" </dev/tty) || suggestion=
+    suggestion=$(trap : INT; _ods_call do do --print -- "$task" </dev/tty) || suggestion=
+    _ods_learned_task=
   else
     task=
-    suggestion=$(_ods_call fix fix --print </dev/tty) || suggestion=
+    suggestion=$(trap : INT; _ods_call fix fix --print </dev/tty) || suggestion=
   fi
-  _ods_learned_task=
   [[ -n $suggestion ]] || return 0
   _ods_task=$task _ods_suggestion=$suggestion
   BUFFER=$suggestion

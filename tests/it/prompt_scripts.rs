@@ -76,17 +76,24 @@ fn the_typed_line_survives_a_failure(shell: Shell) {
 }
 
 fn the_typed_line_survives_ctrl_c(shell: Shell) {
-    let world = with_stand_in("trap 'exit 130' INT; echo thinking >&2; while sleep 0.05; do :; done");
+    // Like a spinner, it wipes its line on the way out.
+    let world = with_stand_in(
+        r#"trap 'sleep 0.1; printf "\r\033[2K" >&2; exit 130' INT; echo thinking >&2; while sleep 0.05; do :; done"#,
+    );
     let prompt = shell.start(&world);
     prompt.send("touch kept").send(key::CTRL_G).wait_for("thinking").send(key::CTRL_C);
+    eventually("the line is wiped", || prompt.raw().contains("\r\x1b[2K"));
     prompt.wait_for_line("touch kept").run("");
     assert!(world.exists("kept"), "{}", prompt.text());
+    prompt.enter("sh -c 'echo $((6 * 7)); exec sleep 100'").wait_for("42");
+    prompt.until_next_prompt(key::CTRL_C);
 }
 
 fn a_question_is_asked_and_cleared(shell: Shell) {
     let world = with_stand_in("echo 'It lists files.'");
     let prompt = shell.start(&world);
-    prompt.send("? what's ls").send(key::CTRL_G).wait_until("a prompt follows the answer", |text| {
+    prompt.send("? what's ls");
+    prompt.wait_for_line("ls").send(key::CTRL_G).wait_until("a prompt follows the answer", |text| {
         text.contains("what's ls") && text.contains("It lists files.") && text.ends_with("]>")
     });
     assert_eq!(call(&world, 0)["args"], "ask|--no-stdin|--|what's ls");
@@ -237,4 +244,15 @@ fn bash_leaves_the_status_for_the_users_own_prompt_command() {
     let world = with_stand_in("");
     Shell::Bash.start_with(&world, "PROMPT_COMMAND='echo $? >seen'", "").run("(exit 7)");
     assert_eq!(world.read("seen"), "7\n");
+}
+
+#[test]
+fn old_bash_does_not_run_the_typed_words_when_its_hook_is_gone() {
+    let world = with_stand_in("");
+    let prompt = Shell::OldBash.start_with(&world, "", "PROMPT_COMMAND=");
+    prompt.until_next_prompt(&format!("touch typed{}", key::CTRL_G)).wait_for_line("touch typed");
+    prompt.send(key::CTRL_U);
+    prompt.run("touch later");
+    eventually("the shell takes commands again", || world.exists("later"));
+    assert!(!world.exists("typed"));
 }
