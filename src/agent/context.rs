@@ -19,7 +19,8 @@ pub fn tool_tokens(tools: &[ToolSpec], native: bool) -> usize {
     let each = |tool: &ToolSpec| {
         if native { 25 + estimate(&tool.parameters.to_string()) } else { estimate(&tool.signature()) }
     };
-    60 + tools.iter().map(|tool| estimate(&tool.description) + each(tool)).sum::<usize>()
+    // The text protocol comes with a short demonstration.
+    (if native { 80 } else { 150 }) + tools.iter().map(|tool| estimate(&tool.description) + each(tool)).sum::<usize>()
 }
 
 impl Session {

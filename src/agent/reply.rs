@@ -52,7 +52,10 @@ impl Agent {
                 return Err(Error::new("the context is too small for this conversation")
                     .hint("raise it: ods config set context 16384"));
             }
-            let request = Request { messages, tools: tools.to_vec(), max_tokens, think, ..Request::default() };
+            // Sampling makes a small model's calls erratic, while thinking models loop without it.
+            let temperature = (!think && !retried).then_some(0.1);
+            let request =
+                Request { messages, tools: tools.to_vec(), max_tokens, think, temperature, ..Request::default() };
             let mut reply = Reply::default();
             let streamed = self.stream(request, &mut reply, scope).await;
 

@@ -74,7 +74,7 @@ impl Agent {
                 let same = |(earlier, _): &&(ToolCall, String)| earlier.name == call.name && earlier.args == call.args;
                 let result = match results.last().filter(same) {
                     // With nothing in between, it would do its work twice or put the same question again.
-                    Some(_) => "[not run again: this call was just made, and its result is above]".to_owned(),
+                    Some((_, earlier)) => earlier.clone(),
                     None => {
                         let (result, error) = self.call(&call, &scope).await?;
                         outcome.declined = error == Some(ErrorKind::Declined);

@@ -96,13 +96,13 @@ fn near_misses_are_coerced_and_the_rest_get_an_error_to_act_on() {
 #[test]
 fn a_repeated_call_is_stopped_and_the_turn_still_ends_with_an_answer() {
     let world = World::new();
-    for _ in 0..3 {
+    for _ in 0..2 {
         world.server.reply(Reply::call("shell", json!({"command": "echo x >> count"})));
     }
     world.server.reply(Reply::text("I added a line."));
     world.ods(&["ask", "--yes", "add a line"]).run().ok().stdout_is("I added a line.\n").stderr_has("same call");
     assert_eq!(world.read("count"), "x\n");
-    assert!(world.server.chat(3)["tools"].is_null());
+    assert!(world.server.chat(2)["tools"].is_null());
 }
 
 #[test]

@@ -2,15 +2,15 @@
 //! its reply are recognised, so the agent sees one kind of call.
 
 mod parse;
+mod spell;
 mod watch;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::StreamExt;
-use serde_json::json;
 
-use crate::contract::{Chunk, ChunkStream, Message, Model, ModelInfo, Request, Result, Role, Stop, Usage};
+use crate::contract::{Chunk, ChunkStream, Model, ModelInfo, Request, Result, Stop, Usage};
 use watch::Watch;
 
 pub fn wrap(model: Arc<dyn Model>) -> Arc<dyn Model> {
@@ -29,7 +29,7 @@ impl Model for TextCalls {
         let mut watch = Watch::new(request.tools.clone());
         let watching = !request.tools.is_empty();
         if !self.info().tools {
-            spell_out(&mut request);
+            spell::spell_out(&mut request);
         }
         let mut chunks = self.0.chat(request).await?;
         if !watching {
@@ -59,39 +59,5 @@ impl Model for TextCalls {
             }
             yield last;
         }))
-    }
-}
-
-/// Rewrites tools, calls and results as plain messages. It is deterministic, so each prompt extends the last.
-fn spell_out(request: &mut Request) {
-    for message in &mut request.messages {
-        for call in std::mem::take(&mut message.calls) {
-            message.text +=
-                &format!("<tool_call>{{\"name\": {}, \"arguments\": {}}}</tool_call>", json!(call.name), call.args);
-        }
-        if let Some(call) = message.answers.take() {
-            message.role = Role::User;
-            message.text = format!("Result of {}:\n{}", call.name, message.text);
-        }
-    }
-    // Some chat templates insist that roles alternate.
-    request.messages.dedup_by(|next, kept| {
-        let merge = next.role == Role::User && kept.role == Role::User;
-        if merge {
-            kept.text = format!("{}\n\n{}", kept.text, next.text);
-            kept.images.append(&mut next.images);
-        }
-        merge
-    });
-    let tools: Vec<_> =
-        request.tools.drain(..).map(|tool| format!("{}: {}", tool.signature(), tool.description)).collect();
-    if !tools.is_empty() {
-        let protocol = format!(include_str!("protocol.md"), tools = tools.join("\n"));
-        match request.messages.first_mut() {
-            Some(first) if first.role == Role::System => {
-                first.text = format!("{}\n{}", first.text, protocol.trim_end())
-            }
-            _ => request.messages.insert(0, Message::system(protocol)),
-        }
     }
 }
