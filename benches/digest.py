@@ -14,13 +14,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import digest_logs
-from drain3 import TemplateMiner  # type: ignore[import-untyped,import-not-found,unused-ignore]
-from drain3.template_miner_config import (  # type: ignore[import-untyped,import-not-found,unused-ignore]
-    TemplateMinerConfig,
-)
+from drain3 import TemplateMiner  # type: ignore
+from drain3.masking import MaskingInstruction  # type: ignore
+from drain3.template_miner_config import TemplateMinerConfig  # type: ignore
 
 MIN_RATIO = 50
 MAX_MEGABYTES = 100
+LARGE: list[digest_logs.Format] = [digest_logs.application, digest_logs.random_letters]
 QUESTION = "why did the service stop taking payments?"
 
 
@@ -43,9 +43,15 @@ def run_ods(ods: str, log: Path) -> Run:
     return Run(usage.ru_utime + usage.ru_stime, peak_bytes / 1e6, digest_logs.FATAL in digest)
 
 
-def drain_rate(log: Path, seconds: float) -> float:
-    """Lines per CPU second with default settings, which mask nothing, until the log or the time ends."""
-    miner = TemplateMiner(config=TemplateMinerConfig())
+def drain_rate(log: Path, seconds: float, masked: bool) -> float:
+    """Lines per CPU second, until the log or the time ends.
+
+    By default Drain3 masks nothing, which is fast on some logs and makes a cluster of every line on others.
+    """
+    config = TemplateMinerConfig()
+    if masked:
+        config.masking_instructions = [MaskingInstruction(r"\b[0-9a-f]{12,}\b|\d+", "N")]
+    miner = TemplateMiner(config=config)
     start, lines = time.process_time(), 0
     with log.open() as file:
         for line in file:
@@ -61,13 +67,13 @@ def main() -> int:
     parser.add_argument("ods", help="the path of a release build")
     parser.add_argument("--megabytes", type=int, default=30, help="the size of each timed log")
     parser.add_argument("--large-megabytes", type=int, default=1000, help="the size for memory; 0 skips it")
-    parser.add_argument("--drain-seconds", type=float, default=10, help="the most that Drain3 gets for a log")
+    parser.add_argument("--drain-seconds", type=float, default=5, help="the most that Drain3 gets for a log")
     args = parser.parse_args()
     missed = []
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder) / "log"
         # First, since a child's peak memory starts from its parent's, which Drain3 is about to raise.
-        for form in [digest_logs.application, digest_logs.random_letters] if args.large_megabytes else []:
+        for form in LARGE if args.large_megabytes else []:
             lines = digest_logs.write(log, form, args.large_megabytes * 10**6)
             run = run_ods(args.ods, log)
             print(f"{form.__name__}: {lines:,} lines, {args.large_megabytes} MB of input,", end=" ")
@@ -75,21 +81,24 @@ def main() -> int:
             if run.megabytes >= MAX_MEGABYTES or not run.kept_fatal_line:
                 missed.append(f"large {form.__name__}")
 
-        print("| log | lines | ods lines/s | Drain3 lines/s | ratio | fatal line kept |\n|---|---|---|---|---|---|")
-        ours, theirs = 0.0, 0.0
+        print("| log | lines | ods lines/s | Drain3, default | Drain3, numbers masked | fatal line kept |")
+        print("|---|---|---|---|---|---|")
+        ratios = []
         for form in digest_logs.VARIED + digest_logs.ALL_DIFFERENT:
             lines = digest_logs.write(log, form, args.megabytes * 10**6)
             runs = [run_ods(args.ods, log) for _ in range(5)]
             rate = lines / statistics.median(run.cpu_seconds for run in runs)
-            peer = drain_rate(log, args.drain_seconds)
+            peers = [drain_rate(log, args.drain_seconds, masked) for masked in (False, True)]
+            cells = " | ".join(f"{peer:,.0f} ({rate / peer:.0f}x)" for peer in peers)
             kept = all(run.kept_fatal_line for run in runs)
-            print(f"| {form.__name__} | {lines:,} | {rate:,.0f} | {peer:,.0f} | {rate / peer:.0f}x | {kept} |")
+            print(f"| {form.__name__} | {lines:,} | {rate:,.0f} | {cells} | {kept} |")
             if form in digest_logs.VARIED:
-                ours, theirs = ours + lines / rate, theirs + lines / peer
+                ratios.append([rate / peer for peer in peers])
             if not kept:
                 missed.append(f"fatal line in {form.__name__}")
-    print(f"the varied logs together: {theirs / ours:.0f}x")
-    if theirs / ours < MIN_RATIO:
+    default, masked = (statistics.geometric_mean(column) for column in zip(*ratios, strict=True))
+    print(f"geometric mean over the varied logs: {default:.0f}x the default, {masked:.0f}x with numbers masked")
+    if min(default, masked) < MIN_RATIO:
         missed.append("speed")
     print(f"missed: {', '.join(missed)}" if missed else "every target is met")
     return bool(missed)

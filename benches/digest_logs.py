@@ -13,6 +13,10 @@ THINGS = ["order", "invoice", "cart", "session", "profile", "shipment", "coupon"
 VERBS = ["created", "updated", "loaded", "cached", "validated", "archived", "indexed", "published"]
 # Common words, so that the fatal line cannot be told from the rest by its spelling.
 WORDS = [stem + ending for stem in THINGS + USERS + VERBS for ending in ("", "s", "er", "ing", "ment", "able", "ist")]
+MESSAGES = [
+    " ".join(random.Random(seed).choices(WORDS, k=3 + seed % 7)) + [" id={}", " in {} ms", ""][seed % 3]
+    for seed in range(500)
+]
 
 Format = Callable[[random.Random, float, str | None], str]
 
@@ -62,7 +66,14 @@ def access(rng: random.Random, now: float, text: str | None) -> str:
     request = f"{rng.choice(['GET', 'GET', 'POST'])} /api/{rng.choice(THINGS)}/{rng.randrange(10**5)} HTTP/1.1"
     status = rng.choices([200, 304, 404], [90, 7, 3])[0]
     client = f"10.1.{rng.randrange(256)}.{rng.randrange(256)}"
-    return f'{client} - - [{stamp(now, "%d/%b/%Y:%H:%M:%S")} +0000] "{request}" {status} {rng.randrange(9000)} "curl/8.5"'
+    return (
+        f'{client} - - [{stamp(now, "%d/%b/%Y:%H:%M:%S")} +0000] "{request}" {status} {rng.randrange(9000)} "curl/8.5"'
+    )
+
+
+def many_messages(rng: random.Random, now: float, text: str | None) -> str:
+    """A large program: some hundred messages, a few of them far more frequent than the rest."""
+    return f"{stamp(now)}Z INFO {text or MESSAGES[int(len(MESSAGES) ** rng.random()) - 1].format(rng.randrange(9999))}"
 
 
 def gibberish(rng: random.Random) -> str:
@@ -81,7 +92,7 @@ def random_letters(rng: random.Random, now: float, text: str | None) -> str:
     return f"{stamp(now)}Z INFO {text or ' '.join(gibberish(rng) for _ in range(rng.randrange(6, 14)))}"
 
 
-VARIED: list[Format] = [application, json_lines, syslog, access]
+VARIED: list[Format] = [application, json_lines, syslog, access, many_messages]
 ALL_DIFFERENT: list[Format] = [random_ids, random_words, random_letters]
 
 

@@ -129,18 +129,16 @@ fn recognise(sample: &[&[u8]], question: &str) -> Kind {
     if let Some(table) = Table::recognise(sample, question) {
         return Kind::Table(table);
     }
-    // Prose and source code have no time stamps, few numbers, and seldom open two lines with the same words.
+    // Prose and source code have no time stamps, few numbers, and open their lines with many different words.
     let mut splitter = Splitter::new();
     let (mut openings, mut words, mut numbers) = (HashSet::default(), 0, 0);
     for line in sample {
         splitter.split(line);
         words += splitter.words.len();
         numbers += splitter.words.iter().filter(|word| word.has_digit).count();
-        openings.insert(
-            splitter.words.iter().filter(|word| !word.has_digit).take(2).map(|word| word.hash).collect::<Vec<_>>(),
-        );
+        openings.extend(splitter.words.iter().find(|word| !word.has_digit).map(|word| word.hash));
     }
-    let is_varied = openings.len() * 4 > sample.len() || share(&|line| line.ends_with(b".")) > 60;
+    let is_varied = openings.len() * 12 > sample.len() || share(&|line| line.ends_with(b".")) > 60;
     let is_output = ["error", "warning", "ERROR", "WARN", "INFO", "Traceback"].iter().any(|level| {
         sample
             .iter()

@@ -44,14 +44,14 @@ pub fn find(ranking: &Ranking, template: &Template, score: f32) -> Vec<(u64, Pic
 
 /// Among a few lines, any that says something else may be the one: a setting before and after a change.
 fn variant(ranking: &Ranking, template: &Template, values: &Values, value: &Value, score: f32) -> Option<Pick> {
-    let share = match template.count {
-        _ if value.after == 0 => return None,
-        ..=3 => 0.9,
-        _ if values.seen.len() == 2 => 0.9,
-        _ if value.word.has_digit => return None,
-        _ => 1.2 / (values.seen.len() as f32).sqrt(),
+    let like_the_first = if template.count <= 3 || values.seen.len() == 2 { 0.9 * score } else { 0.0 };
+    let singles = values.seen.iter().filter(|other| other.count == 1).count().max(1) as f32;
+    let on_its_own = if value.word.has_digit {
+        0.0
+    } else {
+        5.0 * ranking.word_rarity(&value.word, &value.first).powi(2) / singles.sqrt()
     };
-    Some(ranking.notable(score * share, &value.first, value.word.start(), ""))
+    (value.after > 0).then(|| ranking.notable(like_the_first.max(on_its_own), &value.first, value.word.start(), ""))
 }
 
 fn odd_value(ranking: &Ranking, template: &Template, values: &Values, value: &Value) -> Option<Pick> {
@@ -69,11 +69,18 @@ fn odd_value(ranking: &Ranking, template: &Template, values: &Values, value: &Va
     let peers = if is_first_departure { 1.0 } else { departures.max(1) as f32 };
     let unusual = rarity(value.count, template.count).max(if is_late(value) { 0.75 } else { 0.0 });
     let elsewhere = if is_late(value) { 0.9 } else { ranking.word_rarity(&value.word, &value.first).max(0.5) };
-    let support = (template.count as f32).log10().min(3.0) / 3.0;
+    // A number needs more lines than a word before its being different means anything.
+    let support = if value.word.has_digit { support(template.count) } else { support(template.count).sqrt() };
     let score = 7.5 * unusual * elsewhere * support / peers.powf(0.4) + if is_server_error { 2.5 } else { 0.0 };
-    let text = if value.text().len() > 24 { "this value".to_owned() } else { printable(value.text()) };
+    let text =
+        if value.text().len() <= 24 && value.text().is_ascii() { printable(value.text()) } else { "this value".into() };
     let note = format!("({text} in {} of {} such lines)", grouped(value.count), grouped(template.count));
     Some(ranking.notable(score + ranking.foreboding(&value.first), &value.first, value.word.start(), &note))
+}
+
+/// How far a rule can be trusted that `count` lines followed.
+fn support(count: u64) -> f32 {
+    (count as f32).log10().min(3.0) / 3.0
 }
 
 fn leap(ranking: &Ranking, line: &Kept, index: usize, mean: f32, count: u64) -> Option<(u64, Pick)> {
@@ -87,7 +94,7 @@ fn leap(ranking: &Ranking, line: &Kept, index: usize, mean: f32, count: u64) -> 
     // The largest of many ordinary values is itself several times their mean.
     (is_measurement && ratio > 2.5 * (count as f32).ln()).then(|| {
         let note = format!("({} is the highest; the average is {mean:.0})", printable(word.of(&line.text)));
-        let score = (1.0 + ratio.ln()).min(6.5) * ((count as f32).log10().min(3.0) / 3.0);
+        let score = (1.0 + ratio.ln()).min(6.5) * support(count);
         (word.hash, ranking.notable(score + ranking.foreboding(line), line, word.start(), &note))
     })
 }

@@ -35,10 +35,31 @@ impl Kept {
 
     /// The line with its number. If it must be shortened, the part around the byte at `focus` stays.
     pub fn row(&self, focus: usize, note: &str, budget: usize) -> Row {
-        let text = clip(printable(&self.text).trim_end(), focus, line_tokens(budget));
+        let (mut text, mut focus) = (printable(&self.text), focus);
+        if estimate(&text) > line_tokens(budget) {
+            (text, focus) = shorten_ids(&text, focus);
+        }
+        let text = clip(text.trim_end(), focus, line_tokens(budget));
         let gap = if note.is_empty() { "" } else { " " };
         Row { order: self.order, text: format!("{}: {text}{gap}{note}\n", self.number) }
     }
+}
+
+/// Cuts hashes and keys to their start, since they cost many tokens and say little. Returns where `focus` moved to.
+fn shorten_ids(text: &str, focus: usize) -> (String, usize) {
+    let (mut short, mut moved, mut at) = (String::new(), focus, 0);
+    for part in text.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && !"+/-".contains(c)) {
+        let id = part.trim_end_matches(|c: char| !c.is_ascii_alphanumeric() && !"+/-".contains(c));
+        let is_random = id.len() >= 20 && estimate(id) * 3 > id.len() * 2;
+        if is_random && !(at..at + part.len()).contains(&focus) {
+            short.extend([&id[..4], "..", &part[id.len()..]]);
+            moved -= if at < focus { id.len() - 6 } else { 0 };
+        } else {
+            short += part;
+        }
+        at += part.len();
+    }
+    (short, moved)
 }
 
 /// The most that one line may take of a budget.

@@ -25,6 +25,8 @@ pub struct Ranking<'a> {
     /// In how many lines each word stood.
     frequency: HashMap<u64, u64>,
     matches: Tally,
+    /// The count of the largest template with each message.
+    largest: HashMap<u64, u64>,
     /// Where each flood of trouble began.
     onsets: Vec<u64>,
 }
@@ -32,7 +34,10 @@ pub struct Ranking<'a> {
 impl<'a> Ranking<'a> {
     pub fn new(patterns: &'a Patterns, lines: u64, budget: usize) -> Self {
         let (mut frequency, mut matches) = (HashMap::default(), Tally::default());
+        let mut largest: HashMap<u64, u64> = HashMap::default();
         for template in &patterns.templates {
+            let most = largest.entry(template.message()).or_default();
+            *most = template.count.max(*most);
             matches.add(template.class.terms, template.count);
             let mut add = |hash, count| *frequency.entry(hash).or_default() += count;
             for place in &template.places {
@@ -43,7 +48,7 @@ impl<'a> Ranking<'a> {
                 }
             }
         }
-        let mut ranking = Self { patterns, lines, budget, frequency, matches, onsets: Vec::new() };
+        let mut ranking = Self { patterns, lines, budget, frequency, matches, largest, onsets: Vec::new() };
         let floods = patterns
             .templates
             .iter()
@@ -59,6 +64,7 @@ impl<'a> Ranking<'a> {
         // In a crowd, a line must stand out from the crowd, unless the budget has room for many.
         let crowd = ranked.iter().filter(|(_, template)| self.is_rare(template.count)).nth(CROWD);
         let ordinary = crowd.map_or(0.0, |(score, _)| score * 1.2);
+        let common: Vec<_> = self.patterns.templates.iter().filter(|template| template.count > 20).collect();
         let mut spare = self.budget / 500;
         let (mut said, mut odd) = (HashSet::default(), HashSet::default());
         let mut picks = Vec::new();
@@ -72,6 +78,9 @@ impl<'a> Ranking<'a> {
                 score * (0.4 + 0.6 * (fresh + 0.01) / (weights().map(|(_, weight)| weight).sum::<f32>() + 0.01));
             said.extend(template.words.iter().map(|word| word.hash));
             let asked = self.asked(template);
+            // Before a template has learnt which places vary, its lines are taken for rare ones.
+            let is_covered = || common.iter().any(|other| other.count > 20 * template.count && other.covers(template));
+            let score = if template.first.order < 1000 && asked < 0.5 && is_covered() { 0.0 } else { score };
             if !self.is_rare(template.count) {
                 picks.extend(self.frequent(template, score));
             } else if asked > 0.5 || score > NOISE && (stands_out || spare > 0) {
@@ -142,7 +151,7 @@ impl<'a> Ranking<'a> {
         words.iter().filter(|word| !word.has_digit).map(move |word| {
             let meaning = self.patterns.vocabulary.get(word.hash, word.of(&line.text)).meaning();
             // Unless the log is full of random words, an odd spelling is likelier a technical term.
-            let meaning = if self.patterns.crowded { meaning } else { meaning.max(0.5) };
+            let meaning = if meaning < 0.0 && !self.patterns.crowded { 0.5 } else { meaning };
             (word, self.word_rarity(word, line).powi(3) * meaning)
         })
     }
@@ -182,6 +191,8 @@ impl<'a> Ranking<'a> {
         let share = template.count as f32 / self.lines as f32;
         let score =
             (score * 0.6).max(NOISE - 0.3 + 6.0 * share.min(0.25).sqrt()) + trouble_score(template.class.trouble) * 0.3;
+        let is_variation = self.largest[&template.message()] > template.count;
+        let score = if is_variation { score * 0.6 } else { score };
         let pattern = clip(&template.pattern(), 0, line_tokens(self.budget) / 2);
         let row = Row { order: template.first.order, text: format!("{pattern} ({})\n", self.extent(template, "time")) };
         (score > NOISE && !template.words.is_empty()).then(|| Pick::one(score, Section::Repeated, row))

@@ -43,7 +43,9 @@ fn with_clock(line: &[u8]) -> Option<Stamp> {
     for _ in 0..3 {
         let before = line[..start].trim_ascii_end();
         let word = &before[before.rfind_byteset(b" [\"=,").map_or(0, |gap| gap + 1)..];
-        let is_date = !word.is_empty() && word.iter().all(|byte| byte.is_ascii_digit() || b"-/".contains(byte));
+        // Kubernetes puts the level's initial in front of the date.
+        let digits = if word.len() == 5 { &word[1..] } else { word };
+        let is_date = !word.is_empty() && digits.iter().all(|byte| byte.is_ascii_digit() || b"-/".contains(byte));
         if !is_date && !NAMES.split(' ').any(|name| name.as_bytes() == word) {
             break;
         }

@@ -7,7 +7,7 @@ use super::page::{Kept, Line};
 use super::question::Terms;
 use super::stamp;
 use super::vocabulary::Trouble;
-use super::words::Word;
+use super::words::{Word, mix};
 
 /// A place with more different values than this holds ids or measurements.
 const MAX_VALUES: usize = 16;
@@ -136,6 +136,34 @@ impl Template {
         if run > self.newcomer.as_ref().map_or(100, |(_, longest)| *longest) {
             self.newcomer = Some((Arc::new(line.keep()), run));
         }
+    }
+
+    /// Whether the other's first line differs only at a few places where anything goes.
+    pub fn covers(&self, other: &Self) -> bool {
+        if self.class.shape != other.class.shape {
+            return false;
+        }
+        let (mut same, mut open) = (0, 0);
+        for ((own, place), word) in self.words.iter().zip(&self.places).zip(&other.words) {
+            match place {
+                Place::Anything => open += usize::from(!word.has_digit),
+                Place::Numbers { .. } if word.has_digit => {}
+                Place::Few(values) if values.position(word).is_some() => same += 1,
+                _ if own.hash == word.hash => same += 1,
+                _ => return false,
+            }
+        }
+        open <= same.min(2)
+    }
+
+    /// A hash of the words that never vary, which templates share when they differ only in their data.
+    pub fn message(&self) -> u64 {
+        let fixed = self
+            .words
+            .iter()
+            .zip(&self.places)
+            .filter(|(word, place)| !word.has_digit && matches!(place, Place::Fixed(_)));
+        fixed.fold(0, |hash, (word, _)| mix(hash, word.hash))
     }
 
     /// Lines of the template that happen to have been kept.

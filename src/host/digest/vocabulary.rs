@@ -69,11 +69,12 @@ impl Vocabulary {
 fn meaning(word: &[u8]) -> i8 {
     let odd =
         |pair: &&[u8]| pair[0].is_ascii_alphabetic() & pair[1].is_ascii_lowercase() & !is_common_pair(pair[0], pair[1]);
-    let humps = |pair: &&[u8]| pair[0].is_ascii_lowercase() & pair[1].is_ascii_uppercase();
-    if word.windows(2).filter(odd).count() > word.len() / 12 || word.windows(2).filter(humps).count() > word.len() / 5 {
-        -5
-    } else if word.iter().all(u8::is_ascii_hexdigit) {
+    let capitals = word.iter().skip(1).filter(|byte| byte.is_ascii_uppercase()).count();
+    let is_encoded = capitals > word.len() / 5 && word.iter().any(u8::is_ascii_lowercase);
+    if is_encoded || word.iter().all(u8::is_ascii_hexdigit) {
         0
+    } else if word.windows(2).filter(odd).count() > word.len() / 12 {
+        -5
     } else {
         2 * word.len().min(7) as i8 - 2
     }

@@ -1,8 +1,13 @@
 //! Splits a line into words. This runs on every byte of a gigabyte, so it works on blocks and avoids branches.
 
+use wide::u8x16;
+
 /// The longest text that is analysed as one line.
 pub const LINE_BYTES: usize = 2048;
-const BLOCK: usize = 32;
+/// Bytes are classified a window at a time. Its margins are context for the block between them.
+const WINDOW: usize = 64;
+const MARGIN: usize = 4;
+const BLOCK: usize = WINDOW - 2 * MARGIN;
 const LOW_BITS: u64 = 0x0101_0101_0101_0101;
 
 /// A run of letters and digits. A date, an address, a UUID or a dotted name is one word.
@@ -54,8 +59,8 @@ pub fn mix(a: u64, b: u64) -> u64 {
 
 /// Holds the buffers that splitting needs, to be used again for each line.
 pub struct Splitter {
-    /// The line from index 1, with blanks around it so that reads may overshoot.
-    padded: Box<[u8; 2 * LINE_BYTES + BLOCK]>,
+    /// The line, with blanks around it so that reads may overshoot.
+    padded: Box<[u8; 2 * LINE_BYTES + WINDOW]>,
     edges: Box<[u16; 2 * LINE_BYTES]>,
     pub words: Vec<Word>,
 }
@@ -70,20 +75,21 @@ impl Splitter {
         // Masking an index with this proves it to be in bounds.
         const WITHIN: usize = 2 * LINE_BYTES - 1;
         let line = &line[..line.len().min(LINE_BYTES)];
-        self.padded[1..=line.len()].copy_from_slice(line);
-        self.padded[line.len() + 1..][..BLOCK + 1].fill(b' ');
+        self.padded[MARGIN..][..line.len()].copy_from_slice(line);
+        self.padded[MARGIN + line.len()..][..WINDOW].fill(b' ');
         let (mut count, mut carry) = (0, 0);
         for offset in (0..=line.len()).step_by(BLOCK) {
-            let inside = word_bits(self.padded[offset..].first_chunk().expect("the padding covers a block"));
-            let mut edges = inside ^ (inside << 1 | carry);
-            carry = inside >> (BLOCK - 1);
+            let inside = word_bits(self.padded[offset..].first_chunk().expect("the padding covers a window")) >> MARGIN;
+            let mut edges = (inside ^ (inside << 1 | carry)) & ((1 << BLOCK) - 1);
+            carry = inside >> (BLOCK - 1) & 1;
             while edges != 0 {
                 self.edges[count & WITHIN] = (offset as u32 + edges.trailing_zeros()) as u16;
                 count += 1;
                 edges &= edges - 1;
             }
         }
-        let load = |at: usize| u64::from_le_bytes(*self.padded[(at & WITHIN) + 1..].first_chunk().expect("padded"));
+        let load =
+            |at: usize| u64::from_le_bytes(*self.padded[(at & WITHIN) + MARGIN..].first_chunk().expect("padded"));
         let mut wording = 0u64;
         self.words.clear();
         self.words.extend(self.edges[..count].as_chunks().0.iter().map(|&[start, end]| {
@@ -104,18 +110,28 @@ impl Splitter {
     }
 }
 
-/// One bit for each byte of the block that is inside a word. `window` has one more byte at either end.
-#[inline(never)]
-fn word_bits(window: &[u8; BLOCK + 2]) -> u32 {
-    let digit = |byte: u8| byte.wrapping_sub(b'0') < 10;
-    let letter = |byte: u8| digit(byte) | ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte == b'_') | (byte >= 0x80);
-    let mut inside = [0u8; BLOCK];
-    for (at, flag) in inside.iter_mut().enumerate() {
-        let (before, byte, after) = (window[at], window[at + 1], window[at + 2]);
-        let joins = (byte.wrapping_sub(b'-') < 2) & letter(before) & letter(after);
-        *flag = u8::from(letter(byte) | joins | (byte == b':') & digit(before) & digit(after));
-    }
-    // The multiplication gathers the low bit of eight bytes into the top byte.
-    let gather = |flags: &[u8; 8]| (u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u32;
-    inside.as_chunks().0.iter().rev().fold(0, |bits, flags| bits << 8 | gather(flags))
+/// One bit for each byte of the window that is inside a word. The bits of the margins are not to be trusted.
+fn word_bits(window: &[u8; WINDOW]) -> u64 {
+    let vectors: [u8x16; WINDOW / 16] = std::array::from_fn(|at| u8x16::from_array(window.as_chunks().0[at]));
+    let is = |bytes: u8x16, byte: u8| bytes.simd_eq(u8x16::splat(byte));
+    let between =
+        |bytes: u8x16, low: u8, high: u8| is((bytes - u8x16::splat(low)).saturating_sub(u8x16::splat(high - low)), 0);
+    let beside = |bits: u64, distance: u32| bits << distance | bits >> distance;
+
+    let digit = top_bits(vectors, |bytes| between(bytes, b'0', b'9'));
+    let capital = top_bits(vectors, |bytes| between(bytes, b'A', b'Z'));
+    let small = top_bits(vectors, |bytes| between(bytes, b'a', b'z') | is(bytes, b'_') | is(bytes, b'+'));
+    // Scripts without spaces run numbers into their words, so a byte next to a digit serves as the gap.
+    let beyond_ascii = top_bits(vectors, |bytes| bytes) & !beside(digit, 1);
+    // Among capitals a slash is likelier base64 than a path.
+    let slash =
+        top_bits(vectors, |bytes| is(bytes, b'/')) & (beside(capital, 1) | beside(capital, 2) | beside(capital, 3));
+    let letter = digit | capital | small | beyond_ascii | slash;
+    let joint = top_bits(vectors, |bytes| between(bytes, b'-', b'.')) & letter << 1 & letter >> 1;
+    letter | joint | top_bits(vectors, |bytes| is(bytes, b':')) & digit << 1 & digit >> 1
+}
+
+#[inline(always)]
+fn top_bits(vectors: [u8x16; WINDOW / 16], test: impl Fn(u8x16) -> u8x16) -> u64 {
+    vectors.into_iter().rev().fold(0, |bits, bytes| bits << 16 | u64::from(test(bytes).to_bitmask()))
 }
