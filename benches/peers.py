@@ -10,7 +10,8 @@ from scripted_server import MODEL
 
 AICHAT = "aichat=0.30.0"
 PYTHON_PEERS = {
-    "sgpt": ["shell-gpt==1.5.1"],
+    # It imports click without depending on it.
+    "sgpt": ["shell-gpt==1.5.1", "click"],
     "llm": ["llm==0.36", "llm-ollama==0.19.1"],
     "oshell": ["ollama-shell==0.2.0"],
 }

@@ -138,7 +138,7 @@ def benchmark(home: Path, programs: dict[str, Path], shells: dict[str, str], rou
         Case("ods ask", [ods, "ask", QUESTION], ANSWER),
         Case("aichat", [aichat, QUESTION], ANSWER, target=2),
         Case("sgpt", [sgpt, "--no-cache", QUESTION], ANSWER, target=30),
-        Case("llm", [llm, "-m", MODEL, QUESTION], ANSWER, target=30),
+        Case("llm", [llm, "-m", f"ollama/{MODEL}", QUESTION], ANSWER, target=30),
         Case("oshell ask", [oshell, "ask", QUESTION], ANSWER, target=30),
     ]
     tasks = [

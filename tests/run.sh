@@ -9,7 +9,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/ods-dev
 install_system_packages() {
   local entry missing=() sudo=sudo
   # program:package
-  for entry in zsh fish shellcheck git curl zstd cc:build-essential python3:python3; do
+  for entry in zsh fish shellcheck git curl zstd python3 ps:procps cc:build-essential; do
     has "${entry%:*}" || missing+=("${entry#*:}")
   done
   if has apt-get; then
