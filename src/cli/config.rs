@@ -38,11 +38,10 @@ enum Action {
 }
 
 pub fn run(global: &Global, args: Args) -> Status {
-    let load = || Config::load(global.model.as_deref());
     // Only reading needs the settings: the rest must work on a broken file, to mend it.
     match args.action.unwrap_or(Action::Show) {
-        Action::Show => show(&load()?)?,
-        Action::Get { key } => return get(&load()?, &key),
+        Action::Show => show(&global.config()?)?,
+        Action::Get { key } => return get(&global.config()?, &key),
         Action::Set { key, value } => store(&key, &value)?,
         Action::Unset { key } => config::unset(&Paths::find()?.config_file(), &key)?,
         Action::Edit => edit()?,
@@ -54,7 +53,7 @@ pub fn run(global: &Global, args: Args) -> Status {
 /// Writes a setting, and says so if a variable hides it.
 pub fn store(key: &str, value: &str) -> Result<()> {
     config::set(&Paths::find()?.config_file(), key, value)?;
-    if let Ok(config) = Config::load(None)
+    if let Ok(config) = Global::default().config()
         && let Source::Variable(name) = config.source(key)
     {
         ui::report(&escape(&format!("saved, but {name} is set and takes its place")));
@@ -103,5 +102,5 @@ fn edit() -> Result<()> {
     if !status.success() {
         return Err(Error::new(format!("{editor} failed ({status})")).hint("set VISUAL or EDITOR to your editor"));
     }
-    Config::load(None).map(drop)
+    Global::default().config().map(drop)
 }

@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::Status;
-use crate::config::Config;
+use super::{Global, Status};
 use crate::contract::{Error, Result};
 use crate::ui::text::escape;
 
@@ -62,13 +61,14 @@ impl Key {
 
 pub fn run(Args { shell }: Args) -> Status {
     // This runs at every shell's start, which a mistake in the settings must not break.
-    let key = Config::load(None).and_then(|config| Key::parse(&config.settings.shell.key)).unwrap_or_else(|error| {
-        eprintln!("warning: ods uses Ctrl+G, because of {}", escape(&error.message));
-        if let Some(hint) = error.hint {
-            eprintln!("hint: {}", escape(&hint));
-        }
-        Key::Ctrl('g')
-    });
+    let key =
+        Global::default().config().and_then(|config| Key::parse(&config.settings.shell.key)).unwrap_or_else(|error| {
+            eprintln!("warning: ods uses Ctrl+G, because of {}", escape(&error.message));
+            if let Some(hint) = error.hint {
+                eprintln!("hint: {}", escape(&hint));
+            }
+            Key::Ctrl('g')
+        });
     let (label, code) = (key.label(), key.code(shell));
     let settings = match shell {
         Shell::Zsh | Shell::Bash => format!("_ods_key={label} _ods_key_code='{code}'\n"),

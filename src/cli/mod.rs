@@ -38,7 +38,7 @@ pub struct Cli {
 }
 
 /// Options that every subcommand takes.
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Global {
     /// The model: a bare name for Ollama, or PROVIDER/MODEL
     #[arg(short, long, global = true)]
@@ -46,8 +46,23 @@ pub struct Global {
 }
 
 impl Global {
+    /// The one way that a subcommand gets its settings.
+    fn config(&self) -> Result<Config> {
+        let flags = [
+            // One line for each flag that stands for a setting.
+            self.model.as_deref().map(|model| ("--model", "model", model.into())),
+        ];
+        Config::load(flags.into_iter().flatten().collect())
+    }
+
+    fn with_model(&self, name: &str) -> Self {
+        let mut global = self.clone();
+        global.model = Some(name.into());
+        global
+    }
+
     fn app(&self) -> Result<App> {
-        App::new(Config::load(self.model.as_deref())?)
+        App::new(self.config()?)
     }
 }
 

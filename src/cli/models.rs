@@ -6,7 +6,6 @@ use bytesize::ByteSize;
 use serde_json::json;
 
 use super::{Global, Status};
-use crate::config::Config;
 use crate::contract::{Error, Result, Silent};
 use crate::models::ollama::Ollama;
 use crate::models::{self, OLLAMA};
@@ -41,14 +40,14 @@ enum Action {
 pub async fn run(global: &Global, args: Args) -> Status {
     match args.action.unwrap_or(Action::List) {
         Action::List => list(global, args.json).await?,
-        Action::Pull { name } => pull(&name).await?,
-        Action::Use { name } => choose(&name).await?,
+        Action::Pull { name } => pull(global, &name).await?,
+        Action::Use { name } => choose(global, &name).await?,
     }
     Ok(0)
 }
 
 async fn list(global: &Global, as_json: bool) -> Result<()> {
-    let options = Config::load(global.model.as_deref())?.model_options();
+    let options = global.config()?.model_options();
     let listed = models::list(&options, &Terminal::new()).await?;
     let model = models::connect(&options, &Silent).await;
     let in_use = model.as_ref().ok().map(|model| model.info().name.as_str());
@@ -71,8 +70,8 @@ async fn list(global: &Global, as_json: bool) -> Result<()> {
     Ok(())
 }
 
-async fn pull(name: &str) -> Result<()> {
-    let options = Config::load(Some(name))?.model_options();
+async fn pull(global: &Global, name: &str) -> Result<()> {
+    let options = global.with_model(name).config()?.model_options();
     let (OLLAMA, Some(name)) = options.choice() else {
         return Err(Error::usage(format!("{name:?} does not name an Ollama model"))
             .hint("other servers fetch their own models; then run \"ods models use PROVIDER/MODEL\""));
@@ -84,8 +83,8 @@ async fn pull(name: &str) -> Result<()> {
     super::setup::tell_strength(name)
 }
 
-async fn choose(name: &str) -> Result<()> {
-    let model = models::connect(&Config::load(Some(name))?.model_options(), &Terminal::new()).await?;
+async fn choose(global: &Global, name: &str) -> Result<()> {
+    let model = models::connect(&global.with_model(name).config()?.model_options(), &Terminal::new()).await?;
     let info = model.info();
     super::config::store("model", &info.name)?;
     let caution = if info.hosted { " Prompts to it leave this machine." } else { "" };

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use super::{Global, Status};
-use crate::config::Config;
 use crate::contract::{Frontend, Result};
 use crate::host::machine;
 use crate::models::ollama::{Import, Ollama, recommended};
@@ -12,7 +11,7 @@ use crate::ui::Terminal;
 use crate::ui::text::escape;
 
 pub async fn run(global: &Global) -> Status {
-    let config = Config::load(global.model.as_deref())?;
+    let config = global.config()?;
     let terminal = Terminal::new();
     let mut options = config.model_options();
     let mut remember = global.model.is_some();

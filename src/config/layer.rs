@@ -56,8 +56,11 @@ impl Layer {
 
     /// Sets one dotted key from text that has no quotes to tell its type, as in a variable.
     pub fn from_pair(source: Source, key: &str, text: &str) -> Result<Self, Mistake> {
-        let table = nest(key, typed(key, text)?);
-        Ok(Self { source, table })
+        Ok(Self::from_value(source, key, typed(key, text)?))
+    }
+
+    pub fn from_value(source: Source, key: &str, value: Value) -> Self {
+        Self { source, table: nest(key, value) }
     }
 
     pub fn sets(&self, key: &str) -> bool {

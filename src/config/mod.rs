@@ -19,6 +19,9 @@ pub use write::{set, unset};
 use crate::contract::{Context, Error, Result};
 use crate::models;
 
+/// A flag, the dotted key that it sets, and the value.
+pub type Override = (&'static str, &'static str, toml::Value);
+
 #[derive(Debug, Clone)]
 pub struct Config {
     pub settings: Settings,
@@ -30,18 +33,13 @@ pub struct Config {
 }
 
 impl Config {
-    pub fn load(model_flag: Option<&str>) -> Result<Self> {
+    pub fn load(flags: Vec<Override>) -> Result<Self> {
         let paths = Paths::find()?;
         let mut unknown_variables = Vec::new();
 
         let mut layers = vec![Layer::from_file(&paths.config_file())?];
         layers.extend(variables(&mut unknown_variables)?);
-        if let Some(model) = model_flag {
-            layers.push(Layer {
-                source: Source::Flag("--model"),
-                table: Table::from_iter([("model".into(), model.into())]),
-            });
-        }
+        layers.extend(flags.into_iter().map(|(flag, key, value)| Layer::from_value(Source::Flag(flag), key, value)));
 
         let mut merged = Table::try_from(Settings::default()).context("cannot list the default settings")?;
         layers.iter().for_each(|layer| layer::merge(&mut merged, &layer.table));

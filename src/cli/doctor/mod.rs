@@ -35,7 +35,7 @@ async fn examine(config: &Config, frontend: &dyn Frontend) -> Vec<Check> {
 
 pub async fn run(global: &Global, args: Args) -> Status {
     let terminal = Terminal::new();
-    let checks = match Config::load(global.model.as_deref()) {
+    let checks = match global.config() {
         Ok(config) => examine(&config, &terminal).await,
         // Without the settings, the rest would examine a server and a model that the user did not mean.
         Err(error) => vec![Check::failed("config", error, "run \"ods config edit\""), shell::check()],
