@@ -1,5 +1,7 @@
 //! Splits a line into words. This runs on every byte of a gigabyte, so it works on blocks and avoids branches.
 
+use std::hint::select_unpredictable;
+
 use wide::u8x16;
 
 /// The longest text that is analysed as one line.
@@ -57,61 +59,76 @@ pub fn mix(a: u64, b: u64) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
+type Padded = [u8; 2 * LINE_BYTES + WINDOW];
+
 /// Holds the buffers that splitting needs, to be used again for each line.
 pub struct Splitter {
     /// The line, with blanks around it so that reads may overshoot.
-    padded: Box<[u8; 2 * LINE_BYTES + WINDOW]>,
-    edges: Box<[u16; 2 * LINE_BYTES]>,
+    padded: Box<Padded>,
     pub words: Vec<Word>,
 }
 
 impl Splitter {
     pub fn new() -> Self {
-        Self { padded: Box::new([b' '; _]), edges: Box::new([0; _]), words: Vec::new() }
+        Self { padded: Box::new([b' '; _]), words: Vec::new() }
     }
 
     /// Fills `words`, and returns a hash of the wording: the line without its data.
     pub fn split(&mut self, line: &[u8]) -> u64 {
-        // Masking an index with this proves it to be in bounds.
-        const WITHIN: usize = 2 * LINE_BYTES - 1;
+        const IN_BLOCK: u64 = (1 << BLOCK) - 1;
         let line = &line[..line.len().min(LINE_BYTES)];
         self.padded[MARGIN..][..line.len()].copy_from_slice(line);
         self.padded[MARGIN + line.len()..][..WINDOW].fill(b' ');
-        let (mut count, mut carry) = (0, 0);
-        for offset in (0..=line.len()).step_by(BLOCK) {
-            let inside = word_bits(self.padded[offset..].first_chunk().expect("the padding covers a window")) >> MARGIN;
-            let mut edges = (inside ^ (inside << 1 | carry)) & ((1 << BLOCK) - 1);
-            carry = inside >> (BLOCK - 1) & 1;
-            while edges != 0 {
-                self.edges[count & WITHIN] = (offset as u32 + edges.trailing_zeros()) as u16;
-                count += 1;
-                edges &= edges - 1;
-            }
-        }
-        let load =
-            |at: usize| u64::from_le_bytes(*self.padded[(at & WITHIN) + MARGIN..].first_chunk().expect("padded"));
-        let mut wording = 0u64;
         self.words.clear();
-        self.words.extend(self.edges[..count].as_chunks().0.iter().map(|&[start, end]| {
-            let length = usize::from(end - start);
-            let taken = length.min(8);
-            let mask = u64::MAX >> ((64 - 8 * taken) & 63);
-            let opening = load(start.into()) & mask;
-            let middle = load(usize::from(start) + (length - taken) / 2) & mask;
-            let closing = load(usize::from(end) - taken) & mask;
-            // Of the bytes that words hold, only digits and the colon have bit 4 set and bits 6 and 7 clear.
-            let digits = |bytes: u64| bytes & !(bytes >> 2 | bytes >> 3);
-            let has_digit = (digits(opening) | digits(middle) | digits(closing)) & (LOW_BITS << 4) != 0;
-            let hash = mix(opening.wrapping_add(middle.rotate_left(29)), closing.wrapping_add(length as u64));
-            wording = wording.rotate_left(7).wrapping_add(std::hint::select_unpredictable(has_digit, 1, hash));
-            Word { hash, opening, start, end, has_digit }
-        }));
+        let mut wording = 0u64;
+        // What a word that runs on into the next block hands over.
+        let (mut open, mut open_start, mut open_digit) = (0, 0, 0);
+        let mut offset = 0;
+        while offset <= line.len() {
+            let (inside, digits) = word_bits(self.padded[offset..].first_chunk().expect("the padding covers a window"));
+            let inside = inside >> MARGIN & IN_BLOCK;
+            let follows = inside << 1 | open;
+            let (mut starts, mut ends) = (inside & !follows, !inside & follows & IN_BLOCK);
+            // Adding a word's digits to it carries a bit to just past its end.
+            let carries = inside + (digits >> MARGIN & IN_BLOCK) + open_digit;
+            let mut next_start = || {
+                let start = offset + starts.trailing_zeros() as usize;
+                starts &= starts.wrapping_sub(1);
+                start
+            };
+            let mut start = if open == 1 { open_start } else { next_start() };
+            while ends != 0 {
+                let end = ends.trailing_zeros() as usize;
+                let word = word_at(&self.padded, start, offset + end, carries >> end & 1 == 1);
+                wording = wording.rotate_left(7).wrapping_add(select_unpredictable(word.has_digit, 1, word.hash));
+                self.words.push(word);
+                ends &= ends - 1;
+                start = next_start();
+            }
+            (open, open_start, open_digit) = (inside >> (BLOCK - 1), start, carries >> BLOCK);
+            offset += BLOCK;
+        }
         wording
     }
 }
 
-/// One bit for each byte of the window that is inside a word. The bits of the margins are not to be trusted.
-fn word_bits(window: &[u8; WINDOW]) -> u64 {
+#[inline(always)]
+fn word_at(padded: &Padded, start: usize, end: usize, has_digit: bool) -> Word {
+    // The remainder changes nothing, but proves the index to be in bounds.
+    let load = |at: usize| u64::from_le_bytes(*padded[at % (2 * LINE_BYTES) + MARGIN..].first_chunk().expect("padded"));
+    let length = end - start;
+    let taken = length.min(8);
+    let mask = u64::MAX >> ((64 - 8 * taken) % 64);
+    let opening = load(start) & mask;
+    let mut hash = mix(opening, (load(end - taken) & mask).wrapping_add(length as u64));
+    if length > 16 {
+        hash = mix(hash, load(start + length / 2 - 4));
+    }
+    Word { hash, opening, start: start as u16, end: end as u16, has_digit }
+}
+
+/// One bit for each byte of the window that is inside a word, and for each digit. The margins' bits may be wrong.
+fn word_bits(window: &[u8; WINDOW]) -> (u64, u64) {
     let vectors: [u8x16; WINDOW / 16] = std::array::from_fn(|at| u8x16::from_array(window.as_chunks().0[at]));
     let is = |bytes: u8x16, byte: u8| bytes.simd_eq(u8x16::splat(byte));
     let between =
@@ -128,7 +145,7 @@ fn word_bits(window: &[u8; WINDOW]) -> u64 {
         top_bits(vectors, |bytes| is(bytes, b'/')) & (beside(capital, 1) | beside(capital, 2) | beside(capital, 3));
     let letter = digit | capital | small | beyond_ascii | slash;
     let joint = top_bits(vectors, |bytes| between(bytes, b'-', b'.')) & letter << 1 & letter >> 1;
-    letter | joint | top_bits(vectors, |bytes| is(bytes, b':')) & digit << 1 & digit >> 1
+    (letter | joint | top_bits(vectors, |bytes| is(bytes, b':')) & digit << 1 & digit >> 1, digit)
 }
 
 #[inline(always)]
