@@ -50,11 +50,13 @@ pub fn run(global: &Global, args: Args) -> Status {
     Ok(0)
 }
 
-/// Writes a setting, and says so if a variable hides it.
+/// Writes a setting, and says so if a variable or the project hides it.
 pub fn store(key: &str, value: &str) -> Result<()> {
-    config::set(&Paths::find()?.config_file(), key, value)?;
+    let file = Paths::find()?.config_file();
+    config::set(&file, key, value)?;
     if let Ok(config) = Global::default().config()
-        && let Source::Variable(name) = config.source(key)
+        && let name = config.source(key)
+        && ![Source::Default, Source::File(file)].contains(name)
     {
         ui::report(&escape(&format!("saved, but {name} is set and takes its place")));
     }

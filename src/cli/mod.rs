@@ -11,10 +11,12 @@ mod fix;
 mod init;
 mod models;
 mod offer;
+mod privacy;
 mod repl;
 mod setup;
 mod stdin;
 mod tools;
+mod trust;
 
 use std::process::ExitCode;
 
@@ -43,6 +45,9 @@ pub struct Global {
     /// The model: a bare name for Ollama, or PROVIDER/MODEL
     #[arg(short, long, global = true)]
     pub model: Option<String>,
+    /// Let nothing leave this machine
+    #[arg(long, global = true)]
+    pub offline: bool,
 }
 
 impl Global {
@@ -51,6 +56,7 @@ impl Global {
         let flags = [
             // One line for each flag that stands for a setting.
             self.model.as_deref().map(|model| ("--model", "model", model.into())),
+            self.offline.then(|| ("--offline", "offline", true.into())),
         ];
         Config::load(flags.into_iter().flatten().collect())
     }
@@ -93,6 +99,10 @@ enum Command {
     Models(models::Args),
     /// Show and change settings
     Config(config::Args),
+    /// List what left this machine
+    Privacy(privacy::Args),
+    /// Let this project's .ods folder take effect
+    Trust(trust::Args),
 }
 
 /// A subcommand's exit status, when it has said all there is to say.
@@ -135,6 +145,8 @@ async fn run(cli: Cli) -> Status {
             Command::Doctor(args) => doctor::run(&cli.global, args).await,
             Command::Models(args) => models::run(&cli.global, args).await,
             Command::Config(args) => config::run(&cli.global, args),
+            Command::Privacy(args) => privacy::run(&cli.global, args).await,
+            Command::Trust(args) => trust::run(args).await,
         },
     }
 }

@@ -2,9 +2,11 @@
 
 mod layer;
 mod paths;
+mod project;
 mod settings;
 mod write;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -13,10 +15,12 @@ use toml::Table;
 use layer::Layer;
 pub use layer::{Mistake, Source};
 pub use paths::Paths;
+pub use project::{Contents, Entry, Project};
 pub use settings::{Settings, ShellSettings};
 pub use write::{set, unset};
 
 use crate::contract::{Context, Error, Result};
+use crate::host::privacy;
 use crate::models;
 
 /// A flag, the dotted key that it sets, and the value.
@@ -26,6 +30,10 @@ pub type Override = (&'static str, &'static str, toml::Value);
 pub struct Config {
     pub settings: Settings,
     pub paths: Paths,
+    /// The project's `.ods` folder, if the user trusts it as it is.
+    pub project: Option<PathBuf>,
+    /// The project's `.ods` folder, if it is being ignored.
+    pub untrusted: Option<PathBuf>,
     /// `ODS_*` variables that name no setting. Another program may own them, so they are not an error.
     pub unknown_variables: Vec<(String, Mistake)>,
     /// Weakest first.
@@ -33,18 +41,30 @@ pub struct Config {
 }
 
 impl Config {
+    /// Also puts `offline` into force, so that no caller can hold the settings and miss it.
     pub fn load(flags: Vec<Override>) -> Result<Self> {
         let paths = Paths::find()?;
         let mut unknown_variables = Vec::new();
 
         let mut layers = vec![Layer::from_file(&paths.config_file())?];
+        let (mut project, mut untrusted) = (None, None);
+        if let Some(found) = Project::find(&paths) {
+            match found.trusted() {
+                Some(contents) => {
+                    layers.push(contents.layer()?);
+                    project = Some(found.folder);
+                }
+                None => untrusted = Some(found.folder),
+            }
+        }
         layers.extend(variables(&mut unknown_variables)?);
         layers.extend(flags.into_iter().map(|(flag, key, value)| Layer::from_value(Source::Flag(flag), key, value)));
 
         let mut merged = Table::try_from(Settings::default()).context("cannot list the default settings")?;
         layers.iter().for_each(|layer| layer::merge(&mut merged, &layer.table));
-        let settings = merged.try_into().context("the settings do not fit together")?;
-        Ok(Self { settings, paths, unknown_variables, layers })
+        let settings: Settings = merged.try_into().context("the settings do not fit together")?;
+        privacy::configure(&paths.data, settings.offline);
+        Ok(Self { settings, paths, project, untrusted, unknown_variables, layers })
     }
 
     /// Where the value of a dotted key came from.
@@ -54,12 +74,7 @@ impl Config {
 
     /// Every dotted key with its value, which is null where there is none.
     pub fn entries(&self) -> Result<Vec<(String, Value)>> {
-        fn flatten(key: String, value: Value) -> Vec<(String, Value)> {
-            let Value::Object(section) = value else { return vec![(key, value)] };
-            let prefix = if key.is_empty() { key } else { key + "." };
-            section.into_iter().flat_map(|(name, value)| flatten(format!("{prefix}{name}"), value)).collect()
-        }
-        Ok(flatten(String::new(), serde_json::to_value(&self.settings).context("cannot list the settings")?))
+        flatten(&self.settings)
     }
 
     pub fn model_options(&self) -> models::Options {
@@ -75,6 +90,15 @@ impl Config {
             cache: self.paths.cache.clone(),
         }
     }
+}
+
+fn flatten(settings: impl serde::Serialize) -> Result<Vec<(String, Value)>> {
+    fn under(key: String, value: Value) -> Vec<(String, Value)> {
+        let Value::Object(section) = value else { return vec![(key, value)] };
+        let prefix = if key.is_empty() { key } else { key + "." };
+        section.into_iter().flat_map(|(name, value)| under(format!("{prefix}{name}"), value)).collect()
+    }
+    Ok(under(String::new(), serde_json::to_value(settings).context("cannot list the settings")?))
 }
 
 /// A layer for each variable that sets something. An empty variable counts as unset.

@@ -25,6 +25,7 @@ pub struct Settings {
     #[serde(deserialize_with = "at_least::<1, _, _>")]
     pub silence_timeout: u64,
     pub start_server: bool,
+    pub offline: bool,
     pub shell: ShellSettings,
     pub providers: BTreeMap<String, Provider>,
 }
@@ -42,6 +43,7 @@ impl Default for Settings {
             // Ollama says nothing while it loads a model and reads the prompt, which takes minutes on a small CPU.
             silence_timeout: 600,
             start_server: true,
+            offline: false,
             shell: ShellSettings::default(),
             providers: models::presets(),
         }

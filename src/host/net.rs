@@ -14,6 +14,7 @@ use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 use tokio_util::io::StreamReader;
 use url::{Host, Url};
 
+use super::privacy;
 use crate::contract::{Context, Error, Result};
 
 /// The most that is held in memory of one line, or of a body that is read whole.
@@ -22,7 +23,7 @@ const MAX_REDIRECTS: usize = 5;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Why a request is made.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Purpose {
     /// A prompt goes to a model.
     Chat,
@@ -30,12 +31,30 @@ pub enum Purpose {
     Models,
     /// A model's weights are fetched, or handed to a server.
     Weights,
+    /// The tool of this name asked for it.
+    Tool(String),
 }
 
-/// Decides whether a request may be made, by `ods` itself or by a server on its behalf.
-pub fn admit(url: &Url, _purpose: Purpose, _body_bytes: u64) -> Result<()> {
+impl Purpose {
+    fn name(&self) -> &str {
+        match self {
+            Self::Chat => "chat",
+            Self::Models => "model list",
+            Self::Weights => "weights",
+            Self::Tool(name) => name,
+        }
+    }
+}
+
+/// Decides whether a request may be made, by `ods` itself or by a server on its behalf. One that leaves the
+/// machine is recorded first.
+pub fn admit(url: &Url, purpose: Purpose, body_bytes: u64) -> Result<()> {
     match url.scheme() {
-        "http" | "https" => Ok(()),
+        "http" | "https" if is_loopback(url) => Ok(()),
+        "http" | "https" => {
+            let query_bytes = url.query().map_or(0, str::len) as u64;
+            privacy::record_request(&origin(url), purpose.name(), body_bytes + query_bytes)
+        }
         scheme => Err(Error::new(format!("cannot send a request to a {scheme}: address"))
             .hint("use an address that starts with http:// or https://")),
     }
@@ -137,7 +156,7 @@ impl Request {
         for _ in 0..=MAX_REDIRECTS {
             let (method, url, mut headers) =
                 (request.method().clone(), request.url().clone(), request.headers().clone());
-            let client = client_for(&url, self.purpose, self.body_bytes)?;
+            let client = client_for(&url, self.purpose.clone(), self.body_bytes)?;
             // The builder turns a password in the URL into a header.
             let sending = client.request(method.clone(), url.clone()).headers(headers.clone());
             let sending = request.body_mut().take().into_iter().fold(sending, |sending, body| sending.body(body));

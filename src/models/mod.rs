@@ -1,6 +1,7 @@
 //! Model back ends: from a model's name to something that chats.
 
 mod launch;
+mod masked;
 pub mod ollama;
 mod openai;
 mod options;
@@ -30,10 +31,10 @@ pub struct Listed {
 
 /// The model that `options` names, or the best one installed. Starts its server if that is local and down.
 pub async fn connect(options: &Options, frontend: &dyn Frontend) -> Result<Arc<dyn Model>> {
-    Ok(text_calls::wrap(match options.choice() {
+    Ok(masked::wrap(text_calls::wrap(match options.choice() {
         (OLLAMA, name) => Arc::new(ollama::Ollama::reach(options, frontend).await?.connect(name).await?),
         (provider, name) => Arc::new(openai::connect(options, provider, name, frontend).await?),
-    }))
+    })))
 }
 
 /// The models on the server that `options` points at.

@@ -1,4 +1,4 @@
-//! Checks the config file and the store.
+//! Checks the config file, the project and the store.
 
 use super::Check;
 use crate::config::Config;
@@ -12,7 +12,20 @@ pub fn config(config: &Config) -> Vec<Check> {
         let guess = mistake.suggestion.as_ref().map(|guess| format!("; {guess}")).unwrap_or_default();
         Check::warn("config", format!("{name} names no setting{guess}"), format!("unset {name}"))
     });
-    [Check::ok("config", format!("{} {state}", file.display()))].into_iter().chain(strays).collect()
+    let trusted = config.project.iter().map(|folder| Check::ok("project", format!("{} is trusted", folder.display())));
+    let ignored = config.untrusted.iter().map(|folder| {
+        Check::warn(
+            "project",
+            format!("{} is ignored: it is new or has changed", folder.display()),
+            "run \"ods trust\"",
+        )
+    });
+    [Check::ok("config", format!("{} {state}", file.display()))]
+        .into_iter()
+        .chain(strays)
+        .chain(trusted)
+        .chain(ignored)
+        .collect()
 }
 
 pub fn storage(config: &Config) -> Check {

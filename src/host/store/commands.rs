@@ -2,6 +2,7 @@
 
 use super::Store;
 use crate::contract::Result;
+use crate::host::secrets;
 
 const KEPT: u32 = 1000;
 
@@ -12,7 +13,11 @@ pub struct Example {
 }
 
 impl Store {
+    /// One that holds a secret is dropped: masked, it would teach a command that does not work.
     pub fn learn_command(&self, shell: &str, example: &Example) -> Result<()> {
+        if secrets::holds_secret(&example.task) || secrets::holds_secret(&example.command) {
+            return Ok(());
+        }
         self.with(|db| {
             let row = (&example.task, shell, &example.command);
             db.execute("INSERT OR REPLACE INTO commands (task, shell, command) VALUES (?, ?, ?)", row)?;

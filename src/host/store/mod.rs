@@ -1,6 +1,8 @@
-//! The one SQLite file that holds what `ods` remembers. Each kind of record has a module of queries.
+//! The one SQLite file that holds what `ods` remembers. Each kind of record has a module of queries,
+//! which passes any text through `host::secrets` first.
 
 mod commands;
+mod privacy;
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -11,11 +13,12 @@ use std::time::Duration;
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use commands::Example;
+pub use privacy::{Sent, Unconfined};
 
 use crate::contract::{Context, Error, Result};
 
 /// Append only: a released migration never changes.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/01-commands.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/01-commands.sql"), include_str!("migrations/02-privacy.sql")];
 
 /// A handle that opens the file when it is first used.
 #[derive(Clone)]
