@@ -70,11 +70,15 @@ function ods {
   _ODS_HANDOFF=$_ods_file _ods_call "$_ods_subcommand" "$@" || _ods_status=$?
   _ods_handoff=$(<"$_ods_file")
   command rm -f -- "$_ods_file"
-  [[ $_ods_handoff == r[au]n$'\n'* ]] || return "$_ods_status"
+  [[ $_ods_handoff == r[au]n*$'\n'* ]] || return "$_ods_status"
   _ods_fixing=''
   # The first `history -s` on a line replaces that line's own entry, so that entry goes back in first.
   builtin history -s -- "$(_ods_entry_text "$(HISTTIMEFORMAT='' builtin history 1)")"
   builtin history -s -- "${_ods_handoff#*$'\n'}"
+  if [[ $_ods_handoff == 'ran /'* ]]; then
+    _ods_handoff=${_ods_handoff%%$'\n'*}
+    builtin cd -- "${_ods_handoff#ran }" || return
+  fi
   [[ $_ods_handoff == run* ]] || return "$_ods_status"
   eval -- "${_ods_handoff#*$'\n'}"
 }

@@ -53,9 +53,10 @@ function ods --no-scope-shadowing
     set -q _ods_file[1]; or return $_ods_status
     set -l _ods_handoff (command cat -- $_ods_file)
     command rm -f -- $_ods_file
-    contains -- "$_ods_handoff[1]" ran run; or return $_ods_status
+    string match -qr '^r[au]n' -- "$_ods_handoff[1]"; or return $_ods_status
     set -g _ods_line (string join \n -- $_ods_handoff[2..] | string collect)
     _ods_add_to_history $_ods_line
+    string match -q 'ran /*' -- $_ods_handoff[1]; and cd (string sub -s 5 -- $_ods_handoff[1])
     test $_ods_handoff[1] = run; or return $_ods_status
     eval $_ods_line
 end

@@ -47,9 +47,10 @@ function ods {
   } always {
     command rm -f -- "$_ods_file"
   }
-  [[ $_ods_handoff == r[au]n$'\n'* ]] || return $_ods_status
+  [[ $_ods_handoff == r[au]n*$'\n'* ]] || return $_ods_status
   _ods_line=${_ods_handoff#*$'\n'}
   print -sr -- "$_ods_line"
+  [[ $_ods_handoff != 'ran /'* ]] || builtin cd -- "${${_ods_handoff%%$'\n'*}#ran }"
   [[ $_ods_handoff == run* ]] || return $_ods_status
   eval -- "$_ods_line"
 }

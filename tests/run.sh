@@ -9,11 +9,13 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/ods-dev
 install_system_packages() {
   local entry missing=() sudo=sudo
   # program:package
-  for entry in zsh fish shellcheck git curl zstd python3 ps:procps cc:build-essential; do
+  for entry in zsh fish shellcheck less git curl zstd python3 ps:procps cc:build-essential; do
     has "${entry%:*}" || missing+=("${entry#*:}")
   done
   if has apt-get; then
     python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+    has strace || missing+=(strace)
+    has ss || missing+=(iproute2)
     ((${#missing[@]})) || return 0
     ((EUID)) || sudo=''
     say "Installing ${missing[*]}"

@@ -1,5 +1,6 @@
 //! `edit_file`: replaces one passage. Quoting the passage proves that the model knows what it is changing.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -7,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::contract::{Action, Error, Result, Scope, TypedTool};
-use crate::host::files::{Seen, TextFile};
+use crate::host::files::{self, Seen, TextFile};
 use crate::host::shell::Shell;
 
 pub struct EditFile {
@@ -32,6 +33,12 @@ impl TypedTool for EditFile {
 
     async fn prepare(&self, args: Args, _: &Scope) -> Result<Action> {
         let path = self.shell.resolve(&args.path);
+        files::after_approval(&path, self.edit(path.clone(), args))
+    }
+}
+
+impl EditFile {
+    fn edit(&self, path: PathBuf, args: Args) -> Result<Action> {
         let file = TextFile::read(&path)?;
         let old = if file.text.contains(&args.old) { args.old } else { args.old.replace("\r\n", "\n") };
         if old.is_empty() || old == args.new {

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use crate::contract::{Action, Context, Effect, Result, Scope, TypedTool};
 use crate::host::blocking;
+use crate::host::changes::real_path;
 use crate::host::search::{Listing, Pattern};
 use crate::host::shell::Shell;
 
@@ -47,6 +48,10 @@ impl TypedTool for SearchFiles {
         let names = names.build().context("bad glob")?;
         let walk = ignore::WalkBuilder::new(&root).require_git(false).sort_by_file_name(Ord::cmp).build();
         let mut listing = Listing::new(scope.tokens);
+        // If the place itself holds credentials, the user is asked. Otherwise they are passed over.
+        let credentials = self.shell.sandbox.credentials();
+        let (top, real_top) = (root.clone(), real_path(&root));
+        let guarded = !credentials.holds(&real_top);
         let search = blocking(move || {
             let files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
             for entry in files.filter(|entry| !names.matched(entry.path(), false).is_ignore()) {
@@ -55,6 +60,10 @@ impl TypedTool for SearchFiles {
                     listing.push(format_args!("{name}"));
                     continue;
                 };
+                if guarded && credentials.holds(&real_top.join(entry.path().strip_prefix(&top).unwrap_or(entry.path())))
+                {
+                    continue;
+                }
                 let searched = File::open(entry.path()).map(BufReader::new).and_then(|mut file| {
                     let start = file.fill_buf()?;
                     if start.contains(&0) && encoding_rs::Encoding::for_bom(start).is_none() {

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::contract::{Action, Effect, Result, Scope, TypedTool};
+use crate::contract::{Action, Result, Scope, TypedTool};
 use crate::host::shell::Shell;
 
 pub struct RunCommand {
@@ -28,8 +28,7 @@ impl TypedTool for RunCommand {
     type Args = Args;
 
     async fn prepare(&self, args: Args, scope: &Scope) -> Result<Action> {
-        let (shell, scope) = (self.shell.clone(), scope.clone());
         let timeout = args.timeout.filter(|seconds| *seconds > 0).map(|seconds| Duration::from_secs(seconds.into()));
-        Ok(Action::new(vec![Effect::Execute], async move { shell.run(&args.command, timeout, &scope).await }))
+        self.shell.prepare(&args.command, timeout, scope).await
     }
 }

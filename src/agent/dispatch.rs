@@ -1,24 +1,28 @@
-//! The one path from a call to its result: prepare, policy, approve, run.
+//! The one path from a call to its result: prepare, policy, approve, journal, run.
 
 use std::collections::HashSet;
 use std::sync::Mutex;
 
 use serde_json::Value;
 
-use super::{Mode, Registry, arguments};
-use crate::contract::{Answer, Approved, Error, ErrorKind, Event, Output, Question, Result, Scope, ToolSpec};
-use crate::host::digest;
+use super::{Policy, Registry, Ruling, arguments};
+use crate::contract::{
+    Action, Answer, Approved, Effect, Error, ErrorKind, Event, Output, Question, Result, Scope, ToolSpec,
+};
+use crate::host::changes::Journal;
+use crate::host::{digest, tokens};
 
 pub struct Dispatcher {
     pub registry: Registry,
-    mode: Mode,
+    pub policy: Policy,
+    journal: Journal,
     /// Calls that the user allowed for the rest of the session.
     allowed: Mutex<HashSet<String>>,
 }
 
 impl Dispatcher {
-    pub fn new(registry: Registry, mode: Mode) -> Self {
-        Self { registry, mode, allowed: Mutex::default() }
+    pub fn new(registry: Registry, policy: Policy, journal: Journal) -> Self {
+        Self { registry, policy, journal, allowed: Mutex::default() }
     }
 
     pub async fn call(&self, name: &str, args: &Value, scope: &Scope) -> Result<Output> {
@@ -33,33 +37,83 @@ impl Dispatcher {
 
         let call = format!("{} {args}", spec.name);
         let action = tool.prepare(args, scope).await?;
-        let question = Question { tool: &spec.name, title: &title, effects: &action.effects };
-        let approved = self.approve(question, call, scope).await?;
-        let mut output = action.run(approved).await?;
-        if crate::host::tokens::estimate(&output.text) > scope.tokens {
+        match self.policy.rule(&action.effects) {
+            Ruling::Allow => {}
+            Ruling::Refuse(error) => return Err(error),
+            Ruling::Ask(concern) => {
+                let question =
+                    Question { tool: &spec.name, title: &title, effects: &action.effects, concern: concern.as_deref() };
+                self.ask(question, call, scope).await?;
+            }
+        }
+        let label = if spec.name == "shell" { title } else { format!("{} {title}", spec.name) };
+        let mut output = self.carry_out(&label, action, scope).await?;
+        if output.text.is_empty() {
+            output.text = "[done, no output]".into();
+        } else if tokens::estimate(&output.text) > scope.tokens {
             output.text = digest::condense(&output.text, &scope.request, scope.tokens).text;
         }
         Ok(output)
     }
 
-    async fn approve(&self, question: Question<'_>, call: String, scope: &Scope) -> Result<Approved> {
-        if self.mode.asks_about(question.effects) && !self.allowed.lock().unwrap().contains(&call) {
-            let declined = |why: String| Error::new(why).of_kind(ErrorKind::Declined);
-            match scope.frontend.approve(question).await? {
-                Answer::Once => {}
-                Answer::Session => drop(self.allowed.lock().unwrap().insert(call)),
-                Answer::No(None) => return Err(declined("the user declined".into())),
-                Answer::No(Some(reason)) => return Err(declined(format!("the user declined: {reason}"))),
-                Answer::Unattended => {
-                    return Err(
-                        declined("this needs approval, and there is no terminal to ask on".into()).hint("pass --yes")
-                    );
-                }
-            }
-            scope.frontend.show(Event::waiting("running"))?;
+    /// For an action that the user has accepted in a question of the caller's own, as in `ods do`.
+    pub async fn accepted(&self, label: &str, action: Action, scope: &Scope) -> Result<Output> {
+        match self.policy.rule(&action.effects) {
+            Ruling::Refuse(error) => Err(error),
+            _ => self.carry_out(label, action, scope).await,
         }
-        Ok(Approved(()))
     }
+
+    async fn carry_out(&self, label: &str, action: Action, scope: &Scope) -> Result<Output> {
+        let mut applied = Vec::new();
+        for effect in &action.effects {
+            if let Effect::Change(changes) = effect {
+                // Not on another thread: an interrupt must not leave it half-done.
+                applied.push(format!("[applied: {}]", self.journal.apply(&changes.list, &scope.turn, label)?.summary));
+            }
+        }
+        let mut output = action.run(Approved(())).await?;
+        output.text =
+            [output.text].into_iter().filter(|text| !text.is_empty()).chain(applied).collect::<Vec<_>>().join("\n");
+        Ok(output)
+    }
+
+    async fn ask(&self, question: Question<'_>, call: String, scope: &Scope) -> Result<()> {
+        // The same words are another command if they now need more, or inherit something new.
+        let unconfined = question
+            .effects
+            .iter()
+            .find_map(|effect| if let Effect::Unconfined { inherits, .. } = effect { Some(inherits) } else { None });
+        let call = format!("{call} {} {:?}", unconfined.is_some(), question.concern);
+        if unconfined.is_none_or(String::is_empty) && self.allowed.lock().unwrap().contains(&call) {
+            return Ok(());
+        }
+        let declined = |why: String| Error::new(why).of_kind(ErrorKind::Declined);
+        match scope.frontend.approve(question).await? {
+            Answer::Once => {}
+            Answer::Session => _ = self.allowed.lock().unwrap().insert(call),
+            Answer::No(None) => return Err(declined("the user declined, and nothing was changed".into())),
+            Answer::No(Some(reason)) => return Err(declined(format!("the user declined: {reason}"))),
+            Answer::Unattended => return Err(unattended(question)),
+        }
+        scope.frontend.show(Event::waiting("running"))
+    }
+}
+
+/// The refusal of a question that nobody could be asked.
+pub fn unattended(question: Question) -> Error {
+    let what = question.concern.map(str::to_owned).or_else(|| {
+        question.effects.iter().find_map(|effect| match effect {
+            Effect::Read(_) => None,
+            Effect::Change(changes) => {
+                Some(format!("changes files ({})", crate::host::changes::Description::of(&changes.list).summary()))
+            }
+            Effect::Unconfined { need, .. } => Some(need.to_string()),
+        })
+    });
+    let problem =
+        format!("this {}, which takes approval, and there is no terminal to ask on", what.unwrap_or_default());
+    Error::new(problem).of_kind(ErrorKind::Declined).hint("pass --yes")
 }
 
 /// The call's main argument.

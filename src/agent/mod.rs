@@ -10,8 +10,8 @@ mod session;
 mod stall;
 mod turn;
 
-pub use dispatch::Dispatcher;
-pub use policy::Mode;
+pub use dispatch::{Dispatcher, unattended};
+pub use policy::{Mode, Policy, Ruling};
 pub use registry::Registry;
 pub use session::Session;
 pub use turn::{Agent, Limits, Outcome};

@@ -9,14 +9,26 @@ pub struct Entry {
     pub pinned: bool,
 }
 
-#[derive(Default)]
 pub struct Session {
+    pub id: String,
     pub entries: Vec<Entry>,
     /// Where the turn in progress starts.
     pub(super) turn: usize,
 }
 
+impl Default for Session {
+    fn default() -> Self {
+        use std::hash::BuildHasher;
+        let id = format!("{:012x}", std::hash::RandomState::new().hash_one(std::process::id()) >> 16);
+        Self { id, entries: Vec::new(), turn: 0 }
+    }
+}
+
 impl Session {
+    /// A new name, which starts with the session's.
+    pub fn name_turn(&self) -> String {
+        format!("{}.{}", self.id, jiff::Timestamp::now().as_microsecond())
+    }
     pub(super) fn begin_turn(&mut self, request: Message) {
         // A turn that was interrupted may have left calls open, which servers refuse.
         let answered = self.entries.iter().rev().take_while(|entry| entry.message.role == Role::Tool).count();

@@ -46,7 +46,8 @@ impl Agent {
         message: Message,
         frontend: Arc<dyn Frontend>,
     ) -> Result<Outcome> {
-        let scope = Scope { request: request.into(), tokens: self.limits.output_tokens.min(self.room() / 2), frontend };
+        let tokens = self.limits.output_tokens.min(self.room() / 2);
+        let scope = Scope { request: request.into(), tokens, turn: session.name_turn(), frontend };
         let mut tools = self.dispatcher.registry.specs();
         let mut outcome = Outcome::default();
         let mut total = Usage::default();
@@ -72,6 +73,7 @@ impl Agent {
             let mut looping = false;
             for call in reply.calls {
                 let same = |(earlier, _): &&(ToolCall, String)| earlier.name == call.name && earlier.args == call.args;
+                looping |= results.last().filter(same).is_some();
                 let result = match results.last().filter(same) {
                     // With nothing in between, it would do its work twice or put the same question again.
                     Some((_, earlier)) => earlier.clone(),
@@ -82,7 +84,7 @@ impl Agent {
                         result
                     }
                 };
-                looping |= results.iter().filter(same).any(|(_, earlier)| *earlier == result);
+                looping |= results.iter().filter(same).filter(|(_, earlier)| *earlier == result).count() >= 2;
                 session.push(Message::result(&call, &result));
                 results.push((call, result));
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Global, Status, stdin};
-use crate::agent::{Mode, Session};
+use crate::agent::Session;
 use crate::contract::{Error, Event, Frontend, Message};
 use crate::host::tokens;
 use crate::tools::SearchInput;
@@ -33,11 +33,10 @@ pub async fn run(global: &Global, args: Args) -> Status {
     if question.trim().is_empty() && input.as_ref().is_none_or(|input| input.scan.is_empty()) {
         return Err(Error::usage("there is no question").hint("try: cat app.log | ods ask \"why did it crash?\""));
     }
-    let mode = if args.yes { Mode::Autonomous } else { Mode::Ask };
 
     interruptible(async {
         let model = app.model(&*frontend).await?;
-        let mut agent = app.agent(model.clone(), app.registry(), mode);
+        let mut agent = app.agent(model.clone(), app.registry(), args.yes);
         let mut message = question.clone();
         match input {
             Some(input) if input.scan.is_empty() => frontend.show(Event::notice("the piped input is empty"))?,
@@ -50,7 +49,7 @@ pub async fn run(global: &Global, args: Args) -> Status {
                     frontend.show(Event::notice(format!("condensed {}", shown.condensed.unwrap_or_default())))?;
                     let mut registry = app.registry();
                     registry.register(Arc::new(SearchInput::new(input.full)));
-                    agent = app.agent(model, registry, mode);
+                    agent = app.agent(model, registry, args.yes);
                 }
                 if question.trim().is_empty() {
                     question = shown.text.clone();

@@ -17,6 +17,7 @@ mod setup;
 mod stdin;
 mod tools;
 mod trust;
+mod undo;
 
 use std::process::ExitCode;
 
@@ -48,6 +49,9 @@ pub struct Global {
     /// Let nothing leave this machine
     #[arg(long, global = true)]
     pub offline: bool,
+    /// What may happen without a question
+    #[arg(long, global = true, value_parser = ["ask", "read-only", "apply"])]
+    pub mode: Option<String>,
 }
 
 impl Global {
@@ -56,6 +60,7 @@ impl Global {
         let flags = [
             // One line for each flag that stands for a setting.
             self.model.as_deref().map(|model| ("--model", "model", model.into())),
+            self.mode.as_deref().map(|mode| ("--mode", "mode", mode.into())),
             self.offline.then(|| ("--offline", "offline", true.into())),
         ];
         Config::load(flags.into_iter().flatten().collect())
@@ -68,7 +73,12 @@ impl Global {
     }
 
     fn app(&self) -> Result<App> {
-        App::new(self.config()?)
+        let app = App::new(self.config()?)?;
+        match app.journal.recover() {
+            Ok(notice) => notice.into_iter().for_each(|notice| crate::ui::report(&crate::ui::text::escape(&notice))),
+            Err(error) => crate::ui::report_error(&error),
+        }
+        Ok(app)
     }
 }
 
@@ -82,6 +92,8 @@ enum Command {
     Fix(fix::Args),
     /// Explain a command
     Explain(explain::Args),
+    /// Take back a change that ods made
+    Undo(undo::Args),
     /// List the agent's tools, or call one without a model
     #[command(subcommand)]
     Tools(tools::Command),
@@ -136,6 +148,7 @@ async fn run(cli: Cli) -> Status {
             Command::Ask(args) => terminable(ask::run(&cli.global, args)).await,
             Command::Do(args) => terminable(r#do::run(&cli.global, args)).await,
             Command::Fix(args) => terminable(fix::run(&cli.global, args)).await,
+            Command::Undo(args) => undo::run(&cli.global, args),
             Command::Explain(args) => explain::run(&cli.global, args).await,
             Command::Tools(command) => terminable(tools::run(&cli.global, command)).await,
             Command::Digest(args) => digest::run(args),

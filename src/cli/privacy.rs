@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde_json::json;
 
 use super::{Global, Status};
@@ -83,5 +82,5 @@ async fn model_place(config: &Config) -> Result<(String, Option<bool>)> {
 }
 
 fn local_time(at: &str) -> String {
-    at.parse::<Timestamp>().map_or(at.into(), |at| at.to_zoned(TimeZone::system()).strftime("%F %T").to_string())
+    at.parse::<Timestamp>().map_or(at.into(), |at| crate::ui::local_time(at.as_second()))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Global, Status};
-use crate::agent::{Mode, Session};
+use crate::agent::Session;
 use crate::contract::{ErrorKind, Event, Frontend, Message};
 use crate::ui::repl::Editor;
 use crate::ui::signals::interruptible;
@@ -20,15 +20,20 @@ pub async fn run(global: &Global, args: Args) -> Status {
     let (app, terminal) = (global.app()?, Arc::new(Terminal::new()));
     let model = interruptible(app.model(&*terminal)).await?;
     terminal.show(Event::notice(format!(
-        "ods {} · {} · Ctrl+D leaves",
+        "ods {} · {}",
         env!("CARGO_PKG_VERSION"),
-        model.info().name
+        app.posture(model.info(), args.yes)
     )))?;
-    let agent = app.agent(model, app.registry(), if args.yes { Mode::Autonomous } else { Mode::Ask });
+    let agent = app.agent(model, app.registry(), args.yes);
     let (mut session, mut editor) = (Session::default(), Editor::new());
     while let Some(line) = editor.read().await? {
         if line == "/exit" {
             break;
+        }
+        if line == "/undo" {
+            let undone = app.journal.undo(crate::host::changes::Pick::OfSession(&session.id), true);
+            undone.map_or_else(|error| ui::report_error(&error), |entry| ui::report(&super::undo::describe(&entry)));
+            continue;
         }
         let outcome = interruptible(agent.turn(&mut session, &line, Message::user(&line), terminal.clone())).await;
         terminal.settle()?;

@@ -4,8 +4,8 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::{Global, Status};
-use crate::agent::{Dispatcher, Mode};
-use crate::contract::{Context, Error, Scope};
+
+use crate::contract::{Context, Error};
 use crate::ui::signals::interruptible;
 use crate::ui::{Terminal, text};
 
@@ -51,10 +51,9 @@ pub async fn run(global: &Global, command: Command) -> Status {
                 Error::usage(format!("the arguments are not JSON: {cause}"))
                     .hint(r#"try: ods tools call read_file '{"path": "notes.txt"}'"#)
             })?;
-            let dispatcher = Dispatcher::new(app.registry(), if yes { Mode::Autonomous } else { Mode::Ask });
+            let dispatcher = app.dispatcher(app.registry(), yes);
             let terminal = Arc::new(Terminal::new());
-            let scope =
-                Scope { request: String::new(), tokens: app.config.settings.digest_tokens, frontend: terminal.clone() };
+            let scope = app.scope(terminal.clone());
             let output = interruptible(dispatcher.call(&name, &args, &scope)).await?;
             terminal.settle()?;
             writeln!(stdout, "{}", text::escape(output.text.trim_end_matches('\n')))?;

@@ -127,8 +127,12 @@ impl Contents {
         let file = self.folder.join(CONFIG);
         let mut layer = Layer::from_text(&file, &self.config)
             .map_err(|error| error.hint("correct that line, then run \"ods trust\""))?;
-        // A project may take `ods` offline, but not back online.
-        layer.table.retain(|key, value| key != "offline" || value.as_bool() == Some(true));
+        // A project may tighten what the user allows, but not loosen it.
+        layer.table.retain(|key, value| match key {
+            "offline" => value.as_bool() == Some(true),
+            "mode" => value.as_str() == Some("read-only"),
+            _ => true,
+        });
         Ok(layer)
     }
 }

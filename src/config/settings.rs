@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::agent::Mode;
+use crate::host::sandbox::Backend;
 use crate::models::{self, KeepAlive, Provider};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -26,6 +28,9 @@ pub struct Settings {
     pub silence_timeout: u64,
     pub start_server: bool,
     pub offline: bool,
+    pub mode: Mode,
+    pub sandbox: Backend,
+    pub undo: UndoSettings,
     pub shell: ShellSettings,
     pub providers: BTreeMap<String, Provider>,
 }
@@ -44,6 +49,9 @@ impl Default for Settings {
             silence_timeout: 600,
             start_server: true,
             offline: false,
+            mode: Mode::Ask,
+            sandbox: Backend::Auto,
+            undo: UndoSettings::default(),
             shell: ShellSettings::default(),
             providers: models::presets(),
         }
@@ -62,6 +70,21 @@ pub struct ShellSettings {
 impl Default for ShellSettings {
     fn default() -> Self {
         Self { timeout: 120, key: "ctrl-g".into() }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct UndoSettings {
+    #[serde(deserialize_with = "at_least::<1, _, _>")]
+    pub megabytes: u64,
+    #[serde(deserialize_with = "at_least::<1, _, _>")]
+    pub days: u64,
+}
+
+impl Default for UndoSettings {
+    fn default() -> Self {
+        Self { megabytes: 2048, days: 30 }
     }
 }
 

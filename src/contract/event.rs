@@ -59,11 +59,13 @@ impl Event {
 }
 
 /// A request to approve one action.
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub struct Question<'a> {
     pub tool: &'a str,
     pub title: &'a str,
     pub effects: &'a [Effect],
+    /// What the policy saw that the effects do not say, if anything.
+    pub concern: Option<&'a str>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

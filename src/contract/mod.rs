@@ -1,5 +1,7 @@
 //! The types and traits that every other layer agrees on. Nothing here does I/O.
 
+mod change;
+mod effect;
 mod error;
 mod event;
 mod message;
@@ -7,9 +9,12 @@ mod model;
 mod tool;
 mod typed;
 
+pub(crate) use change::any_bytes;
+pub use change::{Change, Changes, Content, Kind, Node};
+pub use effect::{Effect, Need};
 pub use error::{Context, Error, ErrorKind, Result};
 pub use event::{Answer, Event, Frontend, Question, Silent};
 pub use message::{Image, Message, Role, ToolCall};
 pub use model::{Chunk, ChunkStream, Model, ModelInfo, Request, Stop, Usage};
-pub use tool::{Action, Approved, Effect, Output, Scope, Tool, ToolSpec};
+pub use tool::{Action, Approved, Output, Scope, Tool, ToolSpec};
 pub use typed::TypedTool;

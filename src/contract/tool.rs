@@ -1,6 +1,5 @@
 //! A tool prepares an action; only an approved action can run.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -8,7 +7,7 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Frontend, Result};
+use super::{Effect, Frontend, Result};
 
 #[async_trait]
 pub trait Tool: Send + Sync {
@@ -33,14 +32,9 @@ pub struct Scope {
     pub request: String,
     /// How many tokens the output may take.
     pub tokens: usize,
+    /// Names the turn, so that its changes can be undone together.
+    pub turn: String,
     pub frontend: Arc<dyn Frontend>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Effect {
-    Read(PathBuf),
-    Write { path: PathBuf, diff: String },
-    Execute,
 }
 
 #[derive(Debug, Clone, PartialEq)]

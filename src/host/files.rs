@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
+use super::{changes, secrets};
 use crate::contract::{Action, Context, Effect, Error, Result};
 
 /// Larger files are not edited in memory.
@@ -121,16 +122,22 @@ impl TextFile {
     }
 
     /// The action that replaces this file's text.
-    pub fn rewrite(&self, path: PathBuf, text: &str, seen: std::sync::Arc<Seen>) -> Result<Action> {
-        let bytes = self.encode(text)?;
-        let diff = similar::TextDiff::from_lines(self.text.as_str(), text).unified_diff().to_string();
-        Ok(Action::new(vec![Effect::Write { path: path.clone(), diff }], async move {
-            path.parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| fs::write(&path, bytes))
-                .context("cannot write")?;
+    pub fn rewrite(&self, path: PathBuf, text: &str, seen: Arc<Seen>) -> Result<Action> {
+        // A hosted model is shown secrets masked, and would write the mask back.
+        if text.contains(secrets::MASK) && !self.text.contains(secrets::MASK) && secrets::holds_secret(&self.text) {
+            return Err(
+                Error::new("that would replace a secret with its mask").hint("use edit_file on the other lines")
+            );
+        }
+        let change = Effect::Change(changes::write(&path, &self.encode(text)?)?);
+        Ok(Action::new(vec![Effect::Read(path.clone()), change], async move {
             seen.note(&path);
-            Ok(format!("wrote {}", path.display()).into())
+            Ok("".into())
         }))
     }
+}
+
+/// A tool's complaint can quote the file, so it waits until reading that file is approved.
+pub fn after_approval(path: &Path, action: Result<Action>) -> Result<Action> {
+    action.or_else(|error| Ok(Action::new(vec![Effect::Read(path.into())], async { Err(error) })))
 }

@@ -1,5 +1,7 @@
 //! The machine: its processes, network, files and stored state.
 
+pub mod changes;
+pub mod credentials;
 pub mod digest;
 pub mod files;
 pub mod input;
@@ -10,6 +12,7 @@ pub mod platform;
 pub mod privacy;
 pub mod private;
 pub mod process;
+pub mod sandbox;
 pub mod search;
 pub mod secrets;
 pub mod shell;

@@ -39,7 +39,7 @@ impl Userland {
 pub struct UserShell {
     /// `bash`, `zsh`, `fish` or `sh`.
     pub name: &'static str,
-    program: PathBuf,
+    pub program: PathBuf,
 }
 
 impl UserShell {
@@ -53,10 +53,15 @@ impl UserShell {
         named.chain(["bash".into()]).find_map(known).unwrap_or(Self { name: "sh", program: "/bin/sh".into() })
     }
 
-    pub fn command(&self, script: &str) -> Command {
+    fn command(&self, script: &str) -> Command {
         let mut shell = process::command(&self.program);
         shell.args(["-c", script]);
         shell
+    }
+
+    /// fish would otherwise write its variables and history as it starts, which a confined command may not.
+    pub fn quiet_start(&self) -> &'static [&'static str] {
+        if self.name == "fish" { &["--no-config"] } else { &[] }
     }
 
     /// The shell's own complaint about a script's syntax. Nothing is run.

@@ -8,6 +8,10 @@ use std::process::{Command, Stdio};
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.stdin(Stdio::null());
+    // What the shell integration tells `ods` is for `ods` alone.
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"_ODS_")) {
+        command.env_remove(name);
+    }
     command
 }
 

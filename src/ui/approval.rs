@@ -1,26 +1,40 @@
 //! Asks the user whether an action may run.
 
-use super::text::escape;
+use super::preview::{self, Detail};
+use super::text::{self, escape};
 use super::theme::Theme;
 use super::tty::{Key, Tty};
 use crate::contract::{Answer, Effect, Question, Result};
 
 pub async fn ask(tty: &Tty, theme: Theme, question: Question<'_>) -> Result<Answer> {
+    let Question { title, effects, concern, .. } = question;
     let mut keys = tty.keys()?;
-    for effect in question.effects {
-        match effect {
-            Effect::Write { diff, .. } => tty.write(&escape(diff))?,
-            Effect::Execute => tty.write(&format!("  {}\n", theme.command.paint(escape(question.title))))?,
-            Effect::Read(_) => {}
-        }
+    // The line that announced the call may have been cut to fit, or sent elsewhere.
+    let unconfined = effects.iter().any(|effect| matches!(effect, Effect::Unconfined { .. }));
+    if unconfined || title.contains('\n') || text::width(title) + 20 > super::columns() {
+        title.lines().try_for_each(|line| tty.write(&format!("  {}\n", theme.command.paint(escape(line)))))?;
     }
-    tty.write(&format!("{} [y]es [a]lways this session [N]o [t]ell why not ", theme.strong.paint("Allow?")))?;
+    if let Some(concern) = concern {
+        tty.write(&format!("  {}\n", theme.warn.paint(format!("This {}.", escape(concern)))))?;
+    }
+    let (changes, mild) = (preview::has_changes(effects), concern.is_none() && preview::is_mild(effects));
+    let choices = format!(
+        "{} {}{} [a]lways this session [t]ell why not ",
+        theme.strong.paint(if changes { "Apply?" } else { "Allow?" }),
+        if mild { "[Y]es [n]o" } else { "[y]es [N]o" },
+        if changes { " [l]ist [d]iff" } else { "" },
+    );
+    let show = |lead, detail| tty.write(&format!("{lead}{}{choices}", preview::render(effects, detail, theme)));
+    show("", Detail::Glance)?;
     let (word, answer) = loop {
         match keys.next().await.inspect_err(|_| drop(tty.write("\n")))? {
             Key::Char('y') => break ("yes", Some(Answer::Once)),
+            Key::Enter if mild => break ("yes", Some(Answer::Once)),
             Key::Char('a') => break ("always", Some(Answer::Session)),
             Key::Char('n') | Key::Escape | Key::Enter => break ("no", Some(Answer::No(None))),
             Key::Char('t') => break ("no", None),
+            Key::Char('l') if changes => show("\n", Detail::List)?,
+            Key::Char('d') if changes => show("\n", Detail::Diff)?,
             Key::Char(_) => {}
         }
     };

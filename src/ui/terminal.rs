@@ -59,7 +59,10 @@ impl Terminal {
         let skipped = lines.len().saturating_sub(OUTPUT_LINES);
         let shown = if ok { &lines[..lines.len() - skipped] } else { &lines[skipped..] };
         for line in shown {
-            let line = text::clip(&text::escape(&line.replace('\t', "  ")), columns().saturating_sub(3));
+            let line = text::clip(
+                &text::escape(&line.replace('\t', "  ")),
+                if ok { columns().saturating_sub(3) } else { 400 },
+            );
             report(&format!("  {}", style.paint(line)));
         }
         if skipped > 0 {

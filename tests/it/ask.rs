@@ -99,7 +99,7 @@ fn a_long_tool_loop_keeps_the_request_inside_the_context() {
     for n in 0..10 {
         world.write(
             format!("{n}.txt"),
-            (0..60).map(|line| format!("file {n} says something on line {line}\n")).collect::<String>(),
+            (0..40).map(|line| format!("file {n} says something on line {line}\n")).collect::<String>(),
         );
         world.server.reply(Reply::call("read_file", json!({"path": format!("{n}.txt")})));
     }

@@ -8,6 +8,7 @@ in_every_shell!(
     a_question_is_answered_below_the_line,
     ctrl_c_hangs_up_on_the_model_and_keeps_the_line,
     an_accepted_cd_moves_the_users_shell,
+    a_cd_after_rehearsed_changes_moves_the_users_shell,
     doctor_names_the_plugin_that_took_the_key,
 );
 
@@ -60,9 +61,18 @@ fn an_accepted_cd_moves_the_users_shell(shell: Shell) {
     world.mkdir("inner");
     world.server.reply(Reply::command("cd inner"));
     let prompt = shell.start(&world);
-    prompt.enter("ods do go inside").wait_for("[y]es");
+    prompt.enter("ods do go inside").wait_for("[c]opy");
     prompt.until_next_prompt("y").run("touch here");
     assert!(world.exists("inner/here"), "{}", prompt.text());
+}
+
+fn a_cd_after_rehearsed_changes_moves_the_users_shell(shell: Shell) {
+    let world = World::new();
+    world.server.reply(Reply::command("mkdir 'new one' && cd 'new one'"));
+    let prompt = shell.start(&world);
+    prompt.enter("ods do make one and go there").wait_for("1 created").wait_for("[l]ist");
+    prompt.until_next_prompt("y").run("touch here");
+    assert!(world.exists("new one/here"), "{}", prompt.text());
 }
 
 fn doctor_names_the_plugin_that_took_the_key(shell: Shell) {

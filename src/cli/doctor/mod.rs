@@ -2,6 +2,7 @@
 
 mod files;
 mod model;
+mod sandbox;
 mod shell;
 
 use std::fmt::Display;
@@ -29,6 +30,7 @@ async fn examine(config: &Config, frontend: &dyn Frontend) -> Vec<Check> {
     let mut checks = files::config(config);
     checks.extend(model::checks(config, frontend).await);
     checks.push(files::storage(config));
+    checks.push(sandbox::check(config).await);
     checks.push(shell::check());
     checks
 }

@@ -17,6 +17,7 @@ __ods_save() {
                 case $__ods_name in
                     __ods_* | BASH* | COMP_* | EPOCH* | _ | DIRSTACK | EUID | FUNCNAME | GROUPS | HISTCMD | IFS) ;;
                     LINENO | OPTIND | PIPESTATUS | PPID | PWD | RANDOM | SECONDS | SHELLOPTS | SHLVL | SRANDOM | UID) ;;
+                    GIT_CONFIG_PARAMETERS | GIT_OPTIONAL_LOCKS | PYTHONDONTWRITEBYTECODE | TMPDIR) ;;
                     *) builtin declare -p "$__ods_name" ;;
                 esac
             done <"$__ods_folder/names"

@@ -1,49 +1,38 @@
 //! The agent's shell. The state persists, not the process: each command gets a fresh bash that loads the folder,
 //! variables, functions and options that the last one left.
 
-use std::ffi::OsStr;
-use std::fs;
-use std::os::unix::ffi::OsStrExt;
+mod state;
+
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::job::{self, Ending, Finished, Group};
+use state::State;
+
+use super::job::{Digested, Ending, Group, Job};
 use super::process;
-use crate::contract::{Context, Output, Result, Scope};
-
-/// One line, so that bash numbers the command's own lines from 1. The state is loaded outside any function, where
-/// `declare` makes globals.
-const SCRIPT: &str = r#". "$1/enter" "$1"; set --; . "$__ods_folder/before" 2>/dev/null; eval "$__ods_command"; { __ods_save; } 2>/dev/null"#;
-
-/// Nobody is there to quit a pager or an editor.
-const UNATTENDED: [(&str, &str); 7] = [
-    ("PAGER", "cat"),
-    ("GIT_PAGER", "cat"),
-    ("MANPAGER", "cat"),
-    ("EDITOR", "false"),
-    ("VISUAL", "false"),
-    ("GIT_EDITOR", "false"),
-    ("TERM", "dumb"),
-];
-
-#[derive(Clone)]
-struct State {
-    folder: PathBuf,
-    /// Bash that restores everything else; empty before the first command.
-    script: Vec<u8>,
-}
+use super::sandbox::{self, Attempt, Sandbox, Trial};
+use crate::contract::{Action, Context, Effect, Need, Output, Result, Scope};
 
 pub struct Shell {
     state: Mutex<State>,
+    /// The state as the last approved command left it.
+    approved: Mutex<State>,
     background: Mutex<Vec<Group>>,
+    pub sandbox: Arc<Sandbox>,
     timeout: Duration,
 }
 
 impl Shell {
-    pub fn new(folder: PathBuf, timeout: Duration) -> Self {
-        Self { state: Mutex::new(State { folder, script: Vec::new() }), background: Mutex::default(), timeout }
+    pub fn new(folder: PathBuf, timeout: Duration, sandbox: Arc<Sandbox>) -> Self {
+        let state = State::default().in_folder(folder);
+        Self {
+            approved: Mutex::new(state.clone()),
+            state: Mutex::new(state),
+            background: Mutex::default(),
+            sandbox,
+            timeout,
+        }
     }
 
     /// The working folder, or its nearest parent if it was removed.
@@ -62,12 +51,51 @@ impl Shell {
         full.components().collect()
     }
 
-    pub async fn run(&self, command: &str, timeout: Option<Duration>, scope: &Scope) -> Result<Output> {
-        let scratch = process::private_folder()?;
-        let timeout = timeout.unwrap_or(self.timeout);
-        let finished = job::capture(self.bash(command, scratch.path())?, timeout, scope).await?;
-        let output = describe(&finished, timeout, scope.tokens);
-        if let (Ending::Status(_), Some(state)) = (finished.ending, saved_state(scratch.path())) {
+    /// Tries the command confined. If that was enough, the action only delivers the result; otherwise it runs the
+    /// command for real.
+    pub async fn prepare(self: &Arc<Self>, text: &str, timeout: Option<Duration>, scope: &Scope) -> Result<Action> {
+        let (timeout, folder, scratch) = (timeout.unwrap_or(self.timeout), self.folder(), self.scratch()?);
+        let attempt = Attempt { text, folder: &folder, timeout, frontend: &*scope.frontend };
+        let (mut sink, shell) = (Digested::new(&scope.request), self.clone());
+        let state = self.state.lock().unwrap().clone();
+        match self
+            .sandbox
+            .rehearse(&attempt, bash()?.as_os_str(), |bash| state.fill(bash, text, scratch.path()), &mut sink)
+            .await?
+        {
+            Trial::Ran(ran) => {
+                let hidden =
+                    ran.hidden.iter().map(|path| format!("[skipped {}, which holds credentials]", path.display()));
+                let output = describe(&sink, ran.ending, hidden, timeout, scope.tokens);
+                let state = State::saved(scratch.path(), ran.ending).map(|state| state.moved(ran.moved.as_ref()));
+                Ok(Action::new(ran.changes.map(Effect::Change).into_iter().collect(), async move {
+                    state.into_iter().for_each(|state| *shell.state.lock().unwrap() = state);
+                    Ok(output)
+                }))
+            }
+            Trial::Needs(need) => {
+                let effect = sandbox::unconfined(text, need.clone(), self.unapproved_state(&state)?);
+                let (text, scope) = (text.to_owned(), scope.clone());
+                Ok(Action::new(vec![effect], async move { shell.run(&text, &need, timeout, &scope).await }))
+            }
+        }
+    }
+
+    /// Runs a command unconfined. It is the work of an approved action, or the user's own `!command`.
+    pub async fn run(&self, text: &str, need: &Need, timeout: Duration, scope: &Scope) -> Result<Output> {
+        let (folder, scratch, mut sink) = (self.folder(), self.scratch()?, Digested::new(&scope.request));
+        let mut command = sandbox::released(bash()?.as_os_str(), text, need)?;
+        self.state.lock().unwrap().fill(&mut command, text, scratch.path())?;
+        command.env("TMPDIR", self.sandbox.temp()?).env("PWD", &folder).current_dir(folder);
+        let job = Job::start(command, &mut sink).context("cannot start bash")?;
+        let finished = job.finish(timeout, &mut sink, &*scope.frontend).await?;
+        let left = finished
+            .background
+            .iter()
+            .map(|group| format!("[still running in the background; stop it with: kill -- -{}]", group.id()));
+        let output = describe(&sink, finished.ending, left, timeout, scope.tokens);
+        if let Some(state) = State::saved(scratch.path(), finished.ending) {
+            *self.approved.lock().unwrap() = state.clone();
             *self.state.lock().unwrap() = state;
         }
         let mut background = self.background.lock().unwrap();
@@ -76,36 +104,42 @@ impl Shell {
         Ok(output)
     }
 
-    fn bash(&self, command: &str, scratch: &Path) -> Result<Command> {
-        let folder = self.folder();
-        let script = self.state.lock().unwrap().script.clone();
-        [("enter", include_bytes!("enter.bash").as_slice()), ("command", command.as_bytes()), ("before", &script)]
-            .iter()
-            .try_for_each(|(name, content)| fs::write(scratch.join(name), content))
-            .context("cannot write to the temporary folder")?;
-        let program = which::which("bash").context("cannot find bash").map_err(|error| error.hint("install bash"))?;
-        let mut bash = process::command(program);
-        if script.is_empty() {
-            bash.envs(UNATTENDED).env_remove("BASH_ENV");
-        } else {
-            bash.env_clear();
+    /// A confined command could define a function named `curl`, so an unconfined one is shown with what it inherits.
+    fn unapproved_state(&self, state: &State) -> Result<String> {
+        let mut approved = self.approved.lock().unwrap();
+        if approved.is_fresh() && !state.is_fresh() {
+            let (scratch, mut command) = (self.scratch()?, process::command(bash()?));
+            approved.fill(&mut command, ":", scratch.path())?;
+            command.output().context("cannot start bash")?;
+            if let Some(first) = State::saved(scratch.path(), Ending::Status(0)) {
+                *approved = first.in_folder(approved.folder.clone());
+            }
         }
-        bash.args(["--norc", "-c", SCRIPT, "bash"]).arg(scratch).env("PWD", &folder).current_dir(folder);
-        Ok(bash)
+        Ok(state.since(&approved))
+    }
+
+    fn scratch(&self) -> Result<tempfile::TempDir> {
+        tempfile::Builder::new()
+            .prefix(".shell-")
+            .tempdir_in(self.sandbox.temp()?)
+            .context("cannot write to the temporary folder")
     }
 }
 
-/// `None` if the shell never got to save it, as after `exec` or a kill.
-fn saved_state(scratch: &Path) -> Option<State> {
-    let saved = fs::read(scratch.join("after")).ok()?;
-    let (folder, script) = bstr::ByteSlice::split_once_str(saved.strip_suffix(b"\0")?, "\0")?;
-    Some(State { folder: OsStr::from_bytes(folder).into(), script: script.to_vec() })
+fn bash() -> Result<PathBuf> {
+    which::which("bash").context("cannot find bash").map_err(|error| error.hint("install bash"))
 }
 
 /// The result as the model reads it.
-fn describe(finished: &Finished, timeout: Duration, tokens: usize) -> Output {
-    let mut lines = vec![finished.output.render(tokens.saturating_sub(50)).text.trim_end().to_owned()];
-    let status = match finished.ending {
+fn describe(
+    sink: &Digested,
+    ending: Ending,
+    notes: impl Iterator<Item = String>,
+    timeout: Duration,
+    tokens: usize,
+) -> Output {
+    let mut lines = vec![sink.render(tokens.saturating_sub(80)).trim_end().to_owned()];
+    let status = match ending {
         Ending::Status(0) => 0,
         Ending::Status(status) => {
             lines.push(format!("[exit status {status}]"));
@@ -119,9 +153,7 @@ fn describe(finished: &Finished, timeout: Duration, tokens: usize) -> Output {
             124
         }
     };
-    if let Some(group) = &finished.background {
-        lines.push(format!("[still running in the background; stop it with: kill -- -{}]", group.id()));
-    }
+    lines.extend(notes.take(3));
     lines.retain(|line| !line.is_empty());
-    Output { text: if lines.is_empty() { "[done, no output]".into() } else { lines.join("\n") }, status }
+    Output { text: lines.join("\n"), status }
 }

@@ -54,6 +54,12 @@ impl Suggester {
         self.messages.extend([Message::assistant(prompt::fenced(&self.place, command)), Message::user(wish)]);
     }
 
+    /// Asks for another command in the next suggestion.
+    pub fn reject(&mut self, command: &str, errors: &str) {
+        self.failed.push(command.to_owned());
+        self.revise(command, &format!("That failed:\n{}\nGive a corrected command.", errors.trim_end()));
+    }
+
     pub async fn suggest(&mut self, frontend: &dyn Frontend) -> Result<String> {
         let mut problem = String::new();
         for attempt in 0..ATTEMPTS {
