@@ -2,10 +2,12 @@
 
 mod edit_file;
 mod list_dir;
+mod memory;
 mod read_file;
 mod search_files;
 mod search_input;
 mod shell;
+mod skill;
 mod system_info;
 mod write_file;
 
@@ -15,8 +17,21 @@ pub use search_input::SearchInput;
 
 use crate::contract::Tool;
 use crate::host::files::Seen;
+use crate::host::library::Library;
 use crate::host::shell::Shell;
+use crate::host::store::Store;
 
+/// Those that work on what `ods` itself keeps.
+pub fn keepers(store: &Store, library: &Library) -> Vec<Arc<dyn Tool>> {
+    vec![
+        Arc::new(memory::Remember(store.clone())),
+        Arc::new(memory::Recall(store.clone())),
+        Arc::new(memory::Forget(store.clone())),
+        Arc::new(skill::Skill(library.clone())),
+    ]
+}
+
+/// Those that work in a shell's folder.
 pub fn builtin(shell: &Arc<Shell>, seen: &Arc<Seen>) -> Vec<Arc<dyn Tool>> {
     vec![
         Arc::new(shell::RunCommand { shell: shell.clone() }),

@@ -1,14 +1,18 @@
 //! Makes a conversation fit the model's context, giving up the least useful text first.
 
-use super::Session;
-use crate::contract::{Message, Role, ToolSpec};
+use futures_util::StreamExt;
+
+use super::{Agent, Session};
+use crate::contract::{Chunk, Event, Frontend, Message, Request, Result, Role, ToolSpec};
 use crate::host::digest::condense;
+use crate::host::store::State;
 use crate::host::tokens::estimate;
 
 /// Role markers around each message.
 const FRAME: usize = 6;
 /// What an old message is condensed to.
 const STUB: usize = 100;
+const SUMMARY: usize = 300;
 
 pub fn message_tokens(message: &Message) -> usize {
     let calls = message.calls.iter().map(|call| 20 + estimate(&call.args.to_string())).sum::<usize>();
@@ -25,39 +29,12 @@ pub fn tool_tokens(tools: &[ToolSpec], native: bool) -> usize {
 
 impl Session {
     pub fn tokens(&self) -> usize {
-        self.messages().map(message_tokens).sum()
+        FRAME
+            + estimate(&self.head.summary)
+            + self.in_sight().map(|entry| message_tokens(&entry.message)).sum::<usize>()
     }
 
-    /// Returns whether anything had to go.
-    pub(super) fn fit(&mut self, room: usize, request: &str) -> bool {
-        if self.tokens() <= room {
-            return false;
-        }
-        // Going well under the limit keeps the new prefix good for several rounds.
-        let target = room * 2 / 3;
-        let newest = self.entries.len() - 1;
-        for index in 0..newest {
-            let entry = &self.entries[index];
-            if !entry.pinned && (entry.message.role == Role::Tool || index < self.turn) && self.tokens() > target {
-                self.shorten(index, STUB, request);
-            }
-        }
-        while self.tokens() > target && self.drop_oldest_step() {}
-        // What is left is this turn's request and its last step.
-        for index in (self.turn..self.entries.len()).rev() {
-            let excess = self.tokens().saturating_sub(room);
-            if excess > 0 {
-                self.shorten(
-                    index,
-                    estimate(&self.entries[index].message.text).saturating_sub(excess).max(STUB),
-                    request,
-                );
-            }
-        }
-        true
-    }
-
-    /// The last line of a user's message stays: after piped input, that is the question.
+    /// The last line of a user's message stays: after piped input, that is the question. The store keeps it all.
     fn shorten(&mut self, index: usize, tokens: usize, request: &str) {
         let message = &mut self.entries[index].message;
         if estimate(&message.text) > tokens {
@@ -71,18 +48,133 @@ impl Session {
         }
     }
 
-    /// A step is a message with the results of its calls; they go together or not at all.
-    fn drop_oldest_step(&mut self) -> bool {
-        let mut start = 0;
-        while let Some(length) = self.entries[start + 1..].iter().position(|entry| entry.message.role != Role::Tool) {
-            let step = start..start + 1 + length;
-            if start != self.turn && !self.entries[step.clone()].iter().any(|entry| entry.pinned) {
-                self.turn -= if start < self.turn { step.len() } else { 0 };
-                self.entries.drain(step);
-                return true;
-            }
-            start = step.end;
+    /// One line for a message, and more for what people said.
+    fn note(&self, index: usize) -> String {
+        let entry = &self.entries[index];
+        let (who, length) = match entry.message.role {
+            Role::Tool => ("Result", 120),
+            Role::Assistant => ("Assistant", 600),
+            _ => ("User", 600),
+        };
+        let calls = entry.message.calls.iter().map(|call| format!(" [{} {}]", call.name, call.args));
+        let text = entry.typed.clone().unwrap_or_else(|| entry.message.text.clone()) + &calls.collect::<String>();
+        format!("{who}: {}\n", text[..text.floor_char_boundary(length)].trim().replace('\n', " "))
+    }
+}
+
+impl Agent {
+    /// Returns whether anything had to go.
+    pub(super) async fn fit(
+        &self,
+        session: &mut Session,
+        room: usize,
+        request: &str,
+        frontend: &dyn Frontend,
+    ) -> Result<bool> {
+        let mut tokens = session.tokens();
+        if tokens <= room {
+            return Ok(false);
         }
-        false
+        // Going well under the limit keeps the new prefix good for several rounds.
+        let (target, summary) = (room * 2 / 3, SUMMARY.min(room / 6));
+        let (turn, mut steps) = (session.last_turn().unwrap_or(0), session.steps());
+        let newest = steps.pop().unwrap_or_default();
+        for index in 0..newest.start {
+            let entry = &session.entries[index];
+            let bulky = entry.message.role == Role::Tool || entry.message.role == Role::User && index < turn;
+            if entry.state == State::Live && bulky && tokens > target {
+                tokens -= message_tokens(&entry.message);
+                session.shorten(index, STUB, request);
+                tokens += message_tokens(&session.entries[index].message);
+            }
+        }
+        let mut folded = Vec::new();
+        for step in
+            steps.into_iter().filter(|step| step.start != turn && session.entries[step.start].state == State::Live)
+        {
+            if tokens + if folded.is_empty() { 0 } else { summary } > target {
+                tokens -=
+                    session.entries[step.clone()].iter().map(|entry| message_tokens(&entry.message)).sum::<usize>();
+                folded.extend(step);
+            }
+        }
+        self.fold(session, &folded, summary, frontend).await?;
+        // What is left is this turn's request and its last step.
+        for index in (turn..session.entries.len()).rev() {
+            let excess = session.tokens().saturating_sub(room);
+            if excess > 0 && session.entries[index].state == State::Live {
+                session.shorten(
+                    index,
+                    estimate(&session.entries[index].message.text).saturating_sub(excess).max(STUB),
+                    request,
+                );
+            }
+        }
+        Ok(true)
+    }
+
+    /// Puts a summary in place of everything that is not pinned.
+    pub async fn compact(&self, session: &mut Session, frontend: &dyn Frontend) -> Result<()> {
+        let live: Vec<_> =
+            (0..session.entries.len()).filter(|index| session.entries[*index].state == State::Live).collect();
+        self.fold(session, &live, SUMMARY, frontend).await
+    }
+
+    /// The session changes only once the summary is there, so an interrupt loses nothing.
+    async fn fold(
+        &self,
+        session: &mut Session,
+        indices: &[usize],
+        tokens: usize,
+        frontend: &dyn Frontend,
+    ) -> Result<()> {
+        if indices.is_empty() {
+            return Ok(());
+        }
+        let notes = format!(
+            "{}\n{}",
+            session.head.summary,
+            indices.iter().map(|index| session.note(*index)).collect::<String>()
+        );
+        let mut summary = String::new();
+        // The calls of the turn in progress are better listed than retold, and that costs no wait.
+        if indices.iter().any(|index| session.entries[*index].typed.is_some()) {
+            frontend.show(Event::waiting("summarising the conversation"))?;
+            match self.summarise(&notes, tokens).await {
+                Ok(text) => summary = text,
+                Err(error) => {
+                    frontend.show(Event::notice(format!("kept excerpts, as no summary could be made: {error}")))?
+                }
+            }
+        }
+        session.head.summary =
+            condense(if summary.trim().is_empty() { &notes } else { &summary }.trim(), "", tokens).text;
+        indices.iter().for_each(|index| session.entries[*index].state = State::Folded);
+        session.save();
+        Ok(())
+    }
+
+    async fn summarise(&self, notes: &str, tokens: usize) -> Result<String> {
+        let model = match &self.secondary {
+            Some(connect) => connect().await?,
+            None => self.model.clone(),
+        };
+        let prompt = format!(
+            include_str!("prompts/summarise.md"),
+            notes = condense(notes.trim(), "", model.info().context / 2).text
+        );
+        let request = Request {
+            messages: vec![Message::user(prompt)],
+            max_tokens: tokens * 2 / 3,
+            temperature: Some(0.0),
+            ..Request::default()
+        };
+        let (mut chunks, mut summary) = (model.chat(request).await?, String::new());
+        while let Some(chunk) = chunks.next().await {
+            if let Chunk::Text(text) = chunk? {
+                summary += &text;
+            }
+        }
+        Ok(summary)
     }
 }

@@ -1,7 +1,7 @@
 //! The one path from a call to its result: prepare, policy, approve, journal, run.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
@@ -12,17 +12,22 @@ use crate::contract::{
 use crate::host::changes::Journal;
 use crate::host::{digest, tokens};
 
+/// Clones share what the user has allowed.
+#[derive(Clone)]
 pub struct Dispatcher {
     pub registry: Registry,
     pub policy: Policy,
     journal: Journal,
     /// Calls that the user allowed for the rest of the session.
-    allowed: Mutex<HashSet<String>>,
+    allowed: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Dispatcher {
+    /// What the model is told of a call that printed nothing.
+    pub const NO_OUTPUT: &str = "[done, no output]";
+
     pub fn new(registry: Registry, policy: Policy, journal: Journal) -> Self {
-        Self { registry, policy, journal, allowed: Mutex::default() }
+        Self { registry, policy, journal, allowed: Arc::default() }
     }
 
     pub async fn call(&self, name: &str, args: &Value, scope: &Scope) -> Result<Output> {
@@ -41,15 +46,20 @@ impl Dispatcher {
             Ruling::Allow => {}
             Ruling::Refuse(error) => return Err(error),
             Ruling::Ask(concern) => {
-                let question =
-                    Question { tool: &spec.name, title: &title, effects: &action.effects, concern: concern.as_deref() };
+                let question = Question {
+                    tool: &spec.name,
+                    title: &title,
+                    effects: &action.effects,
+                    concern: concern.as_deref(),
+                    worker: None,
+                };
                 self.ask(question, call, scope).await?;
             }
         }
         let label = if spec.name == "shell" { title } else { format!("{} {title}", spec.name) };
         let mut output = self.carry_out(&label, action, scope).await?;
         if output.text.is_empty() {
-            output.text = "[done, no output]".into();
+            output.text = Self::NO_OUTPUT.into();
         } else if tokens::estimate(&output.text) > scope.tokens {
             output.text = digest::condense(&output.text, &scope.request, scope.tokens).text;
         }
@@ -104,7 +114,7 @@ impl Dispatcher {
 pub fn unattended(question: Question) -> Error {
     let what = question.concern.map(str::to_owned).or_else(|| {
         question.effects.iter().find_map(|effect| match effect {
-            Effect::Read(_) => None,
+            Effect::Read(_) | Effect::Declared(_) => None,
             Effect::Change(changes) => {
                 Some(format!("changes files ({})", crate::host::changes::Description::of(&changes.list).summary()))
             }

@@ -8,10 +8,13 @@ mod registry;
 mod reply;
 mod session;
 mod stall;
+mod subagent;
 mod turn;
 
+pub use context::message_tokens;
 pub use dispatch::{Dispatcher, unattended};
 pub use policy::{Mode, Policy, Ruling};
 pub use registry::Registry;
 pub use session::Session;
-pub use turn::{Agent, Limits, Outcome};
+pub use subagent::{Subagent, Workers};
+pub use turn::{Agent, Connect, Limits, Outcome};

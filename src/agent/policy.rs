@@ -97,6 +97,14 @@ impl Policy {
                 refuse(format!("this {need}"), "offline mode forbids that")
             }
             Effect::Unconfined { .. } => Ruling::Ask(None),
+            Effect::Declared(declared) if declared.changes && self.mode == Mode::ReadOnly => {
+                refuse("this would change something".into(), read_only)
+            }
+            Effect::Declared(declared) if declared.network && privacy::is_offline() => {
+                refuse("this needs the network".into(), "offline mode forbids that")
+            }
+            Effect::Declared(declared) if declared.asks => Ruling::Ask(Some(declared.what.clone())),
+            Effect::Declared(_) => Ruling::Allow,
         }
     }
 

@@ -25,8 +25,10 @@ impl Registry {
     /// A tool of the same name is replaced.
     pub fn register(&mut self, tool: Arc<dyn Tool>) {
         let spec = tool.spec();
-        self.0.retain(|(other, _)| other.name != spec.name);
-        self.0.push((spec, tool));
+        match self.0.iter_mut().find(|(other, _)| other.name == spec.name) {
+            Some(slot) => *slot = (spec, tool),
+            None => self.0.push((spec, tool)),
+        }
     }
 
     pub fn specs(&self) -> Vec<ToolSpec> {

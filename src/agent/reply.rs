@@ -38,22 +38,27 @@ impl Agent {
     ) -> Result<(Message, Usage)> {
         let (mut room, mut think, mut overflows, mut retried) = (self.room(), self.limits.think, 0, false);
         loop {
-            if session.fit(room, &scope.request) {
+            if let Some(error) = session.take_trouble() {
+                scope.frontend.show(Event::notice(format!("the conversation is not being saved: {error:#}")))?;
+            }
+            if self.fit(session, room, &scope.request, &*scope.frontend).await? {
                 let context = self.model.info().context;
                 scope
                     .frontend
                     .show(Event::notice(format!("condensed the conversation to fit {context} tokens of context")))?;
             }
-            let messages =
-                [Message::system(&self.instructions)].into_iter().chain(session.messages().cloned()).collect();
+            let mut messages = [vec![Message::system(&self.instructions)], session.messages()].concat();
+            if !self.model.info().vision {
+                messages.iter_mut().for_each(|message| message.images.clear());
+            }
             let left = self.model.info().context.saturating_sub(self.overhead() + session.tokens());
             let max_tokens = if think { 4 * self.limits.reply_tokens } else { self.limits.reply_tokens }.min(left);
             if max_tokens < self.reply_tokens() / 4 {
                 return Err(Error::new("the context is too small for this conversation")
-                    .hint("raise it: ods config set context 16384"));
+                    .hint("unpin some messages, or raise it: ods config set context 16384"));
             }
             // Sampling makes a small model's calls erratic, while thinking models loop without it.
-            let temperature = (!think && !retried).then_some(0.1);
+            let temperature = (!think && !retried && !self.limits.vary).then_some(0.1);
             let request =
                 Request { messages, tools: tools.to_vec(), max_tokens, think, temperature, ..Request::default() };
             let mut reply = Reply::default();
@@ -78,9 +83,9 @@ impl Agent {
                     Error::new(format!("the model {cause}")).hint("ask again, or choose another model with -m")
                 }
                 (Ok(()), Some((Stop::Finished, usage))) => {
-                    for (index, mut call) in reply.calls.into_iter().enumerate() {
+                    for mut call in reply.calls {
                         if call.id.is_empty() {
-                            call.id = format!("call_{}_{index}", session.entries.len());
+                            call.id = format!("call_{}", super::session::new_id());
                         }
                         message.calls.push(call);
                     }
@@ -100,7 +105,9 @@ impl Agent {
     async fn stream(&self, request: Request, reply: &mut Reply, scope: &Scope) -> Result<()> {
         scope.frontend.show(Event::waiting(&self.model.info().name))?;
         let mut chunks = self.model.chat(request).await?;
+        let mut first = None;
         while let Some(chunk) = chunks.next().await {
+            let began = *first.get_or_insert_with(std::time::Instant::now);
             match chunk? {
                 Chunk::Text(text) => {
                     let text = if reply.text.is_empty() { text.trim_start().to_owned() } else { text };
@@ -114,7 +121,12 @@ impl Agent {
                     scope.frontend.show(Event::Thinking { text })?;
                 }
                 Chunk::Call(call) => reply.calls.push(call),
-                Chunk::Done(stop, usage) => reply.end = Some((stop, usage)),
+                Chunk::Done(stop, usage) => {
+                    // Not every server times itself.
+                    let reply_seconds =
+                        if usage.reply_seconds > 0.0 { usage.reply_seconds } else { began.elapsed().as_secs_f64() };
+                    reply.end = Some((stop, Usage { reply_seconds, ..usage }));
+                }
             }
         }
         Ok(())

@@ -3,12 +3,20 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Dispatcher, Session, stall};
+use futures_util::future::BoxFuture;
+
+use super::{Dispatcher, Session, Workers, stall};
 use crate::contract::{ErrorKind, Event, Frontend, Message, Model, Result, Scope, ToolCall, Usage};
+use crate::host::store::Entry;
+
+pub type Connect = Arc<dyn Fn() -> BoxFuture<'static, Result<Arc<dyn Model>>> + Send + Sync>;
 
 pub struct Agent {
     pub model: Arc<dyn Model>,
-    pub dispatcher: Arc<Dispatcher>,
+    /// Connects to the model for small jobs, if that is another.
+    pub secondary: Option<Connect>,
+    pub dispatcher: Dispatcher,
+    pub workers: Arc<Workers>,
     /// The system prompt. Nothing in it changes during a session.
     pub instructions: String,
     pub limits: Limits,
@@ -21,6 +29,8 @@ pub struct Limits {
     /// For one tool's output.
     pub output_tokens: usize,
     pub think: bool,
+    /// Sample freely, for an answer unlike the last.
+    pub vary: bool,
 }
 
 #[derive(Debug, Default)]
@@ -37,25 +47,20 @@ impl Agent {
         text.trim_end().to_owned()
     }
 
-    /// `request` is the user's own words, and `message` those words with whatever came with them.
     /// Dropping the future interrupts the turn and leaves the session usable.
-    pub async fn turn(
-        &self,
-        session: &mut Session,
-        request: &str,
-        message: Message,
-        frontend: Arc<dyn Frontend>,
-    ) -> Result<Outcome> {
-        let tokens = self.limits.output_tokens.min(self.room() / 2);
-        let scope = Scope { request: request.into(), tokens, turn: session.name_turn(), frontend };
+    pub async fn turn(&self, session: &mut Session, request: Entry, frontend: Arc<dyn Frontend>) -> Result<Outcome> {
+        let typed = request.typed.clone().unwrap_or_default();
+        session.begin_turn(request);
+        let (tokens, turn) = (self.limits.output_tokens.min(self.room() / 2), session.name_turn());
+        let mut scope = Scope { request: typed, said: session.said(), tainted: true, tokens, turn, frontend };
         let mut tools = self.dispatcher.registry.specs();
         let mut outcome = Outcome::default();
         let mut total = Usage::default();
         let mut results: Vec<(ToolCall, String)> = Vec::new();
         let (mut nudged, mut worked) = (false, false);
-        session.begin_turn(message);
 
         for round in 1.. {
+            self.workers.take_reports().into_iter().for_each(|reports| session.push(reports));
             let (reply, usage) = self.reply(session, &tools, &scope).await?;
             total += usage;
             if reply.calls.is_empty() || tools.is_empty() {
@@ -71,6 +76,7 @@ impl Agent {
             }
 
             let mut looping = false;
+            scope.tainted = session.is_tainted();
             for call in reply.calls {
                 let same = |(earlier, _): &&(ToolCall, String)| earlier.name == call.name && earlier.args == call.args;
                 looping |= results.last().filter(same).is_some();
@@ -98,6 +104,9 @@ impl Agent {
                 session.push(Message::user(include_str!("prompts/conclude.md").trim_end()));
                 tools.clear();
             }
+        }
+        if let Some(error) = session.take_trouble() {
+            scope.frontend.show(Event::notice(format!("the answer was not saved: {error:#}")))?;
         }
         let context_used = self.overhead() + session.tokens();
         scope.frontend.show(Event::Done { usage: total, context_used, context: self.model.info().context })?;

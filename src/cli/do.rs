@@ -24,7 +24,8 @@ pub async fn run(global: &Global, args: Args) -> Status {
     if task.trim().is_empty() {
         return Err(Error::usage("there is no task").hint("try: ods do \"find files over 100 MB\""));
     }
-    let (app, terminal) = (global.app()?, std::sync::Arc::new(Terminal::new()));
+    let app = global.app()?;
+    let terminal = std::sync::Arc::new(Terminal::configured(&app.config));
     let input = if args.how.no_stdin { None } else { stdin::read(&app, &task, &*terminal).await? };
     let request = match input.filter(|input| !input.scan.is_empty()) {
         Some(input) => format!("<input>\n{}\n</input>\n{task}", input.scan.render(INPUT_TOKENS).text.trim_end()),

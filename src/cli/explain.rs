@@ -12,8 +12,9 @@ pub struct Args {
 }
 
 pub async fn run(global: &Global, args: Args) -> Status {
-    let terminal = Terminal::new();
-    let model = global.app()?.model(&terminal).await?;
+    let app = global.app()?;
+    let terminal = Terminal::configured(&app.config);
+    let model = app.model(&terminal).await?;
     explain(&*model, &args.command.join(" "), &terminal).await?;
     Ok(0)
 }

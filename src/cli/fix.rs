@@ -32,7 +32,8 @@ pub async fn run(global: &Global, args: Args) -> Status {
             Error::new("the last command did not fail").hint("name the one to fix, as in: ods fix 'gti status'")
         );
     }
-    let (app, terminal) = (global.app()?, std::sync::Arc::new(Terminal::new()));
+    let app = global.app()?;
+    let terminal = std::sync::Arc::new(Terminal::configured(&app.config));
     let input = if args.how.no_stdin { None } else { stdin::read(&app, &command, &*terminal).await? };
     let output = input.map(|input| input.scan.render(INPUT_TOKENS).text).unwrap_or_default();
     let model = interruptible(app.model(&*terminal)).await?;

@@ -9,10 +9,12 @@ mod doctor;
 mod explain;
 mod fix;
 mod init;
+mod memory;
 mod models;
 mod offer;
 mod privacy;
 mod repl;
+mod sessions;
 mod setup;
 mod stdin;
 mod tools;
@@ -92,6 +94,12 @@ enum Command {
     Fix(fix::Args),
     /// Explain a command
     Explain(explain::Args),
+    /// Open the REPL on a saved conversation
+    Resume(repl::ResumeArgs),
+    /// List, search, export and delete saved conversations
+    Sessions(sessions::Args),
+    /// Show and change what ods remembers about you
+    Memory(memory::Args),
     /// Take back a change that ods made
     Undo(undo::Args),
     /// List the agent's tools, or call one without a model
@@ -148,6 +156,9 @@ async fn run(cli: Cli) -> Status {
             Command::Ask(args) => terminable(ask::run(&cli.global, args)).await,
             Command::Do(args) => terminable(r#do::run(&cli.global, args)).await,
             Command::Fix(args) => terminable(fix::run(&cli.global, args)).await,
+            Command::Resume(args) => terminable(repl::resume(&cli.global, args)).await,
+            Command::Sessions(args) => sessions::run(&cli.global.app()?, args),
+            Command::Memory(args) => memory::run(&cli.global.app()?, args),
             Command::Undo(args) => undo::run(&cli.global, args),
             Command::Explain(args) => explain::run(&cli.global, args).await,
             Command::Tools(command) => terminable(tools::run(&cli.global, command)).await,

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::{Global, Status};
 
-use crate::contract::{Context, Error};
+use crate::agent::Registry;
+use crate::contract::{Context, Error, Result};
 use crate::ui::signals::interruptible;
 use crate::ui::{Terminal, text};
 
@@ -29,6 +30,11 @@ pub enum Command {
     },
 }
 
+pub fn list(registry: &Registry) -> Result<()> {
+    let lines = registry.specs().into_iter().map(|spec| format!("{:<38} {}", spec.signature(), spec.description));
+    lines.map(|line| text::clip(&line, 200)).try_for_each(|line| Ok(writeln!(std::io::stdout(), "{line}")?))
+}
+
 pub async fn run(global: &Global, command: Command) -> Status {
     let app = global.app()?;
     let mut stdout = std::io::stdout();
@@ -40,11 +46,7 @@ pub async fn run(global: &Global, command: Command) -> Status {
                 serde_json::to_string_pretty(&app.registry().specs()).context("cannot list the tools")?
             )?;
         }
-        Command::List { json: false } => {
-            for spec in app.registry().specs() {
-                writeln!(stdout, "{:<38} {}", spec.signature(), spec.description)?;
-            }
-        }
+        Command::List { json: false } => list(&app.registry())?,
         Command::Call { yes, name, json } => {
             let json = if json == "-" { std::io::read_to_string(std::io::stdin())? } else { json };
             let args = serde_json::from_str(&json).map_err(|cause| {
@@ -52,7 +54,7 @@ pub async fn run(global: &Global, command: Command) -> Status {
                     .hint(r#"try: ods tools call read_file '{"path": "notes.txt"}'"#)
             })?;
             let dispatcher = app.dispatcher(app.registry(), yes);
-            let terminal = Arc::new(Terminal::new());
+            let terminal = Arc::new(Terminal::configured(&app.config));
             let scope = app.scope(terminal.clone());
             let output = interruptible(dispatcher.call(&name, &args, &scope)).await?;
             terminal.settle()?;

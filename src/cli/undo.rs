@@ -66,5 +66,6 @@ pub fn run(global: &Global, args: Args) -> Status {
 }
 
 pub fn describe(entry: &Entry) -> String {
-    format!("{} {}: {}", if entry.backwards { "undid" } else { "redid" }, clip(&entry.title, 60), entry.summary)
+    let summary = if entry.backwards { entry.summary.replace("created", "restored") } else { entry.summary.clone() };
+    format!("{} {}: {}", if entry.backwards { "undid" } else { "redid" }, clip(&entry.title, 60), summary)
 }

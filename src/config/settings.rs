@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::agent::Mode;
 use crate::host::sandbox::Backend;
-use crate::models::{self, KeepAlive, Provider};
+use crate::models::{self, KeepAlive, Provider, Routing};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -28,6 +28,17 @@ pub struct Settings {
     pub silence_timeout: u64,
     pub start_server: bool,
     pub offline: bool,
+    pub secondary_model: Option<String>,
+    pub routing: Routing,
+    pub project_tokens: usize,
+    pub save_sessions: bool,
+    /// Seconds.
+    #[serde(deserialize_with = "at_least::<1, _, _>")]
+    pub worker_timeout: u64,
+    pub theme: ThemeName,
+    pub keys: Keys,
+    /// Seconds; 0 is never.
+    pub notify_after: u64,
     pub mode: Mode,
     pub sandbox: Backend,
     pub undo: UndoSettings,
@@ -49,6 +60,14 @@ impl Default for Settings {
             silence_timeout: 600,
             start_server: true,
             offline: false,
+            secondary_model: None,
+            routing: Routing::default(),
+            project_tokens: 400,
+            save_sessions: true,
+            worker_timeout: 300,
+            theme: ThemeName::Default,
+            keys: Keys::Emacs,
+            notify_after: 30,
             mode: Mode::Ask,
             sandbox: Backend::Auto,
             undo: UndoSettings::default(),
@@ -86,6 +105,24 @@ impl Default for UndoSettings {
     fn default() -> Self {
         Self { megabytes: 2048, days: 30 }
     }
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ThemeName {
+    Default,
+    Light,
+    Dark,
+    Solarized,
+    Mono,
+    Plain,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Keys {
+    Emacs,
+    Vi,
 }
 
 /// Checks a range while parsing, so that the error carries the line.

@@ -18,6 +18,19 @@ pub enum Effect {
         /// Variables, functions and aliases that commands which nobody approved have left in the shell.
         inherits: String,
     },
+    Declared(Declared),
+}
+
+/// Anything else that a tool does, by its own account.
+#[derive(Debug, Clone, Default)]
+pub struct Declared {
+    /// Completes "This ...".
+    pub what: String,
+    pub asks: bool,
+    /// Read-only mode refuses it.
+    pub changes: bool,
+    /// Offline mode refuses it.
+    pub network: bool,
 }
 
 /// Why a command cannot run confined.

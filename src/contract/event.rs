@@ -66,6 +66,8 @@ pub struct Question<'a> {
     pub effects: &'a [Effect],
     /// What the policy saw that the effects do not say, if anything.
     pub concern: Option<&'a str>,
+    /// The number of the background worker that asks, whose calls are not shown otherwise.
+    pub worker: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

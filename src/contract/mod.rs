@@ -11,7 +11,7 @@ mod typed;
 
 pub(crate) use change::any_bytes;
 pub use change::{Change, Changes, Content, Kind, Node};
-pub use effect::{Effect, Need};
+pub use effect::{Declared, Effect, Need};
 pub use error::{Context, Error, ErrorKind, Result};
 pub use event::{Answer, Event, Frontend, Question, Silent};
 pub use message::{Image, Message, Role, ToolCall};

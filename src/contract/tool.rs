@@ -30,6 +30,10 @@ pub struct ToolSpec {
 pub struct Scope {
     /// The user's request, which decides what to keep of a long output.
     pub request: String,
+    /// Everything that the user has typed in this conversation.
+    pub said: String,
+    /// Whether the model has read text from elsewhere, which may be steering it.
+    pub tainted: bool,
     /// How many tokens the output may take.
     pub tokens: usize,
     /// Names the turn, so that its changes can be undone together.

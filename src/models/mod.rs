@@ -6,6 +6,7 @@ pub mod ollama;
 mod openai;
 mod options;
 mod reply;
+mod route;
 mod server;
 mod text_calls;
 mod thinking;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 pub use options::{KeepAlive, OLLAMA, Options, Provider, presets};
+pub use route::Routing;
 
 use crate::contract::{Context, Frontend, Model, Result};
 
@@ -49,6 +51,12 @@ pub async fn list(options: &Options, frontend: &dyn Frontend) -> Result<Vec<List
 pub fn address(options: &Options) -> Result<(&str, url::Url)> {
     let (provider, _) = options.choice();
     Ok((provider, server::Server::new(options, provider)?.base))
+}
+
+/// What can be told without asking the server. Ollama's relayed models have `cloud` in their tag.
+pub fn looks_hosted(options: &Options) -> bool {
+    let relayed = options.model.as_ref().is_some_and(|name| name.ends_with("-cloud") || name.ends_with(":cloud"));
+    relayed || address(options).is_ok_and(|(_, url)| !crate::host::net::is_loopback(&url))
 }
 
 /// Hugging Face, or the mirror that its own clients would use.

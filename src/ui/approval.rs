@@ -9,9 +9,16 @@ use crate::contract::{Answer, Effect, Question, Result};
 pub async fn ask(tty: &Tty, theme: Theme, question: Question<'_>) -> Result<Answer> {
     let Question { title, effects, concern, .. } = question;
     let mut keys = tty.keys()?;
+    if let Some(number) = question.worker {
+        tty.write(&format!(
+            "{} {}\n",
+            theme.accent.paint(format!("● worker {number}: {}", escape(question.tool))),
+            text::clip(title, 60)
+        ))?;
+    }
     // The line that announced the call may have been cut to fit, or sent elsewhere.
     let unconfined = effects.iter().any(|effect| matches!(effect, Effect::Unconfined { .. }));
-    if unconfined || title.contains('\n') || text::width(title) + 20 > super::columns() {
+    if unconfined || title.contains('\n') || text::width(title) + 20 > super::columns().min(80) {
         title.lines().try_for_each(|line| tty.write(&format!("  {}\n", theme.command.paint(escape(line)))))?;
     }
     if let Some(concern) = concern {

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use base64::Engine;
 
 use super::tty::Tty;
-use crate::contract::{Error, Result};
+use crate::contract::{Context, Error, Result};
 
 /// On X11 the text is served by its owner, so the handle has to live on.
 static CLIPBOARD: Mutex<Option<arboard::Clipboard>> = Mutex::new(None);
@@ -26,4 +26,20 @@ pub fn copy(text: &str) -> Result<&'static str> {
         (false, true) => Ok("copied through the terminal (OSC 52)"),
         (false, false) => Err(Error::new("there is no clipboard and no terminal to copy to")),
     }
+}
+
+/// The clipboard's image, as a PNG.
+pub fn image() -> Result<Vec<u8>> {
+    let image = arboard::Clipboard::new().and_then(|mut clipboard| clipboard.get_image());
+    let image = image
+        .context("there is no image on the clipboard")
+        .map_err(|error| error.hint("name a file instead: /image PATH"))?;
+    let mut png = Vec::new();
+    let mut encoder = png::Encoder::new(&mut png, image.width as u32, image.height as u32);
+    encoder.set_color(png::ColorType::Rgba);
+    encoder
+        .write_header()
+        .and_then(|mut writer| writer.write_image_data(&image.bytes))
+        .context("cannot encode the image")?;
+    Ok(png)
 }

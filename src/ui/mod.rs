@@ -4,6 +4,7 @@ mod approval;
 pub mod clipboard;
 mod json;
 pub mod markdown;
+pub mod notify;
 pub mod preview;
 pub mod repl;
 pub mod signals;
@@ -12,6 +13,7 @@ mod terminal;
 pub mod text;
 pub mod theme;
 pub mod tty;
+pub mod typeahead;
 
 use std::io::Write;
 

@@ -27,6 +27,7 @@ pub fn has_changes(effects: &[Effect]) -> bool {
 pub fn is_mild(effects: &[Effect]) -> bool {
     effects.iter().all(|effect| match effect {
         Effect::Read(_) => true,
+        Effect::Declared(declared) => !declared.asks,
         Effect::Change(changes) => !Description::of(&changes.list).is_destructive(),
         Effect::Unconfined { .. } => false,
     })
@@ -38,7 +39,7 @@ pub fn render(effects: &[Effect], detail: Detail, theme: Theme) -> String {
     let mut line = |style: Style, line: &str| _ = writeln!(text, "  {}", style.paint(escape(line)));
     for effect in effects {
         match effect {
-            Effect::Read(_) => {}
+            Effect::Read(_) | Effect::Declared(_) => {}
             Effect::Unconfined { need, destructive, inherits } => {
                 let (style, danger) =
                     if *destructive { (theme.bad, " It may delete or overwrite things.") } else { (theme.warn, "") };

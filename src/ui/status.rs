@@ -10,6 +10,7 @@ use super::{text, tty};
 #[derive(Default)]
 pub struct Status {
     bar: Option<ProgressBar>,
+    message: String,
     /// The transfer on show, if the line is a progress bar.
     transfer: Option<String>,
 }
@@ -37,6 +38,14 @@ impl Status {
         }
     }
 
+    /// Puts `text` in place of the message while there is any. False if no line is on show.
+    pub fn show_beside(&mut self, text: &str) -> bool {
+        self.bar
+            .as_ref()
+            .map(|bar| bar.set_message(if text.is_empty() { self.message.clone() } else { text.to_owned() }))
+            .is_some()
+    }
+
     pub fn clear(&mut self) {
         self.transfer = None;
         if let Some(bar) = self.bar.take() {
@@ -48,7 +57,8 @@ impl Status {
         self.clear();
         if can_animate() {
             let style = ProgressStyle::with_template(template).expect("a valid template").tick_chars("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ ");
-            let bar = ProgressBar::no_length().with_style(style).with_message(text::clip(&text::escape(message), 200));
+            self.message = text::clip(message, 200);
+            let bar = ProgressBar::no_length().with_style(style).with_message(self.message.clone());
             bar.enable_steady_tick(Duration::from_millis(120));
             self.bar = Some(bar);
         }

@@ -35,14 +35,19 @@ impl Tty {
     }
 
     /// Starts reading single keys. What was typed before is thrown away, so it cannot answer a question unseen.
-    pub fn keys(&self) -> Result<Keys<'_>> {
-        let before = termios::tcgetattr(&self.0).map_err(std::io::Error::from)?;
+    pub fn keys(&self) -> Result<Keys> {
+        Ok(Keys(self.raw(LocalModes::ISIG, true)?))
+    }
+
+    /// Reads return at once, and nothing is echoed. `also` is switched off too.
+    pub(super) fn raw(&self, also: LocalModes, discard: bool) -> std::io::Result<RawMode> {
+        let (tty, before) = (self.0.try_clone()?, termios::tcgetattr(&self.0)?);
         let mut mode = before.clone();
-        mode.local_modes -= LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG;
+        mode.local_modes -= LocalModes::ICANON | LocalModes::ECHO | also;
         mode.special_codes[SpecialCodeIndex::VMIN] = 0;
         mode.special_codes[SpecialCodeIndex::VTIME] = 0;
-        termios::tcsetattr(&self.0, OptionalActions::Flush, &mode).map_err(std::io::Error::from)?;
-        Ok(Keys { tty: &self.0, before })
+        termios::tcsetattr(&tty, if discard { OptionalActions::Flush } else { OptionalActions::Now }, &mode)?;
+        Ok(RawMode { tty, before })
     }
 
     /// Lets the user edit `initial`. `None` means that they backed out.
@@ -75,23 +80,25 @@ impl Tty {
     }
 }
 
-pub struct Keys<'a> {
-    tty: &'a File,
+pub(super) struct RawMode {
+    pub tty: File,
     before: Termios,
 }
 
-impl Keys<'_> {
+pub struct Keys(RawMode);
+
+impl Keys {
     /// Polls, because macOS cannot wait on `/dev/tty` with kqueue.
     pub async fn next(&mut self) -> Result<Key> {
         let mut bytes = [0; 64];
         loop {
-            let count = self.tty.read(&mut bytes)?;
+            let count = self.0.tty.read(&mut bytes)?;
             match bytes[..count] {
                 [3, ..] => return Err(Error::interrupted()),
                 [b'\r' | b'\n', ..] => return Ok(Key::Enter),
                 [0x1b] | [4] => return Ok(Key::Escape),
                 [key] | [key, b'\r' | b'\n'] => return Ok(Key::Char(key.to_ascii_lowercase().into())),
-                [] if termios::tcgetpgrp(self.tty).is_err() => return Err(Error::interrupted()),
+                [] if termios::tcgetpgrp(&self.0.tty).is_err() => return Err(Error::interrupted()),
                 // Nothing yet, an arrow key or a paste: none is an answer.
                 _ => tokio::time::sleep(Duration::from_millis(10)).await,
             }
@@ -99,8 +106,29 @@ impl Keys<'_> {
     }
 }
 
-impl Drop for Keys<'_> {
+impl Drop for RawMode {
     fn drop(&mut self) {
-        let _ = termios::tcsetattr(self.tty, OptionalActions::Now, &self.before);
+        let _ = termios::tcsetattr(&self.tty, OptionalActions::Now, &self.before);
+    }
+}
+
+/// The line editor and each agent's questions take turns at the keyboard.
+pub static KEYBOARD: Keyboard =
+    Keyboard { holder: tokio::sync::Mutex::const_new(()), asked: tokio::sync::Notify::const_new() };
+
+pub struct Keyboard {
+    holder: tokio::sync::Mutex<()>,
+    asked: tokio::sync::Notify,
+}
+
+impl Keyboard {
+    pub async fn take(&self) -> tokio::sync::MutexGuard<'_, ()> {
+        self.asked.notify_waiters();
+        self.holder.lock().await
+    }
+
+    /// Returns when someone else asks for it.
+    pub async fn wanted(&self) {
+        self.asked.notified().await;
     }
 }

@@ -186,7 +186,7 @@ fn a_rehearsal_cannot_change_ods_itself() {
 fn with_no_sandbox_even_a_look_asks_and_the_banner_says_so() {
     let world = World::rehearsing_with("off");
     world.shell(&[], "ls").run().exits(1).stderr_has("no sandbox");
-    world.ods(&[]).terminal().wait_for("(local) · no sandbox: every command asks");
+    world.ods(&[]).terminal().wait_for("local · no sandbox: every command asks");
     world.ods(&["doctor"]).run().stdout_has("every command asks");
     World::new().ods(&["doctor"]).run().stdout_has("stopped a write, a credential read and a connection");
 }
@@ -223,7 +223,7 @@ fn do_previews_repairs_and_can_be_undone() {
     assert!(world.exists("a.log") && !terminal.text().contains("removed"));
     terminal.send("y").wait_for("ods undo");
     assert!(terminal.exits(0).text().contains("a.log") && !world.exists("a.log"));
-    world.ods(&["undo"]).run().ok().stdout_is("undid rm -v a.log: 1 created\n");
+    world.ods(&["undo"]).run().ok().stdout_is("undid rm -v a.log: 1 restored\n");
 }
 
 #[test]

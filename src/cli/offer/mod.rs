@@ -159,7 +159,7 @@ impl Offer {
         said_yes: bool,
     ) -> Result<bool> {
         let Ruling::Ask(concern) = dispatcher.policy.rule(effects) else { return Ok(true) };
-        let question = Question { tool: "shell", title: command, effects, concern: concern.as_deref() };
+        let question = Question { tool: "shell", title: command, effects, concern: concern.as_deref(), worker: None };
         match said_yes {
             true if preview::has_changes(effects) => Ok(true),
             true => Ok(!matches!(

@@ -6,27 +6,30 @@ __ods_folder=$1
 set --
 
 __ods_save() {
-    builtin local __ods_status=$? __ods_name IFS=$' \t\n'
+    builtin local __ods_status=$? __ods_name __ods_names __ods_kept IFS=$' \t\n'
     if [[ -z ${__ods_saved-} ]]; then
         __ods_saved=1
         builtin set +euxv
         {
             builtin printf '%s\0' "$PWD"
+            # Through a file, because a pipe would cost a process.
             builtin compgen -v >|"$__ods_folder/names"
-            while builtin read -r __ods_name; do
+            builtin read -r -d '' -a __ods_names <"$__ods_folder/names"
+            __ods_kept=()
+            for __ods_name in "${__ods_names[@]}"; do
                 case $__ods_name in
                     __ods_* | BASH* | COMP_* | EPOCH* | _ | DIRSTACK | EUID | FUNCNAME | GROUPS | HISTCMD | IFS) ;;
                     LINENO | OPTIND | PIPESTATUS | PPID | PWD | RANDOM | SECONDS | SHELLOPTS | SHLVL | SRANDOM | UID) ;;
                     GIT_CONFIG_PARAMETERS | GIT_OPTIONAL_LOCKS | PYTHONDONTWRITEBYTECODE | TMPDIR) ;;
-                    *) builtin declare -p "$__ods_name" ;;
+                    *) __ods_kept+=("$__ods_name") ;;
                 esac
-            done <"$__ods_folder/names"
+            done
+            builtin declare -p "${__ods_kept[@]}"
             # Functions may use extended patterns, so shopt comes before them.
-            builtin shopt -p
-            builtin compgen -A function >|"$__ods_folder/names"
-            while builtin read -r __ods_name; do
-                [[ $__ods_name == __ods_* ]] || builtin declare -f "$__ods_name"
-            done <"$__ods_folder/names"
+            builtin shopt -s -p
+            builtin unset -f __ods_save
+            builtin trap - EXIT
+            builtin declare -f
             builtin alias -p
             builtin umask -p
             # Options that would end or garble later commands, such as errexit, last for one command only.

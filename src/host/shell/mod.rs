@@ -35,6 +35,18 @@ impl Shell {
         }
     }
 
+    /// A shell that starts in this one's state.
+    pub fn sibling(&self) -> Self {
+        let copy = |state: &Mutex<State>| Mutex::new(state.lock().unwrap().clone());
+        Self {
+            state: copy(&self.state),
+            approved: copy(&self.approved),
+            background: Mutex::default(),
+            sandbox: self.sandbox.clone(),
+            timeout: self.timeout,
+        }
+    }
+
     /// The working folder, or its nearest parent if it was removed.
     pub fn folder(&self) -> PathBuf {
         let state = self.state.lock().unwrap();
@@ -81,8 +93,8 @@ impl Shell {
         }
     }
 
-    /// Runs a command unconfined. It is the work of an approved action, or the user's own `!command`.
-    pub async fn run(&self, text: &str, need: &Need, timeout: Duration, scope: &Scope) -> Result<Output> {
+    /// Runs a command unconfined, as the work of an approved action.
+    async fn run(&self, text: &str, need: &Need, timeout: Duration, scope: &Scope) -> Result<Output> {
         let (folder, scratch, mut sink) = (self.folder(), self.scratch()?, Digested::new(&scope.request));
         let mut command = sandbox::released(bash()?.as_os_str(), text, need)?;
         self.state.lock().unwrap().fill(&mut command, text, scratch.path())?;
@@ -102,6 +114,17 @@ impl Shell {
         background.retain(Group::is_alive);
         background.extend(finished.background);
         Ok(output)
+    }
+
+    /// Whether every command that changed the state was approved, or the user's own.
+    pub fn is_all_approved(&self) -> bool {
+        let state = self.state.lock().unwrap().clone();
+        self.unapproved_state(&state).is_ok_and(|changes| changes.is_empty())
+    }
+
+    pub fn approve_state(&self) {
+        let state = self.state.lock().unwrap().clone();
+        *self.approved.lock().unwrap() = state;
     }
 
     /// A confined command could define a function named `curl`, so an unconfined one is shown with what it inherits.

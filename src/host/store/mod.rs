@@ -2,7 +2,9 @@
 //! which passes any text through `host::secrets` first.
 
 mod commands;
+mod facts;
 mod privacy;
+mod sessions;
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -10,15 +12,22 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use commands::Example;
+pub use facts::Fact;
 pub use privacy::{Sent, Unconfined};
+pub use sessions::{Entry, SessionHead, State};
 
 use crate::contract::{Context, Error, Result};
 
 /// Append only: a released migration never changes.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/01-commands.sql"), include_str!("migrations/02-privacy.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/01-commands.sql"),
+    include_str!("migrations/02-privacy.sql"),
+    include_str!("migrations/03-sessions.sql"),
+];
 
 /// A handle that opens the file when it is first used.
 #[derive(Clone)]
@@ -49,6 +58,22 @@ impl Store {
                 .query_row("PRAGMA quick_check", [], |row| row.get(0))
         })?;
         if verdict == "ok" { Ok(()) } else { Err(self.damaged(verdict)) }
+    }
+
+    /// Opens the file on another thread, while the caller waits for something else.
+    pub fn warm(&self) {
+        let store = self.clone();
+        std::thread::spawn(move || store.read(|_| Ok(())));
+    }
+
+    /// Like `read`, for a deletion: the text is overwritten, in the log too.
+    fn erase<T: Default>(&self, delete: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        self.read(|db| {
+            db.pragma_update(None, "secure_delete", true)?;
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let deleted = delete(&transaction)?;
+            transaction.commit().and_then(|()| db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")).map(|()| deleted)
+        })
     }
 
     /// Like `with`, for a query that has nothing to find while there is no file.
@@ -83,6 +108,9 @@ impl Store {
                 connection.busy_timeout(Duration::from_secs(20))?;
                 // NORMAL under WAL survives a killed process; only a power cut can lose the last commits.
                 connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
+                // Folding the log into the file waits for the disk, so it happens every few runs rather than at each exit.
+                connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+                connection.execute_batch("PRAGMA wal_autocheckpoint = 64; PRAGMA journal_size_limit = 524288")?;
                 let version = migrate(&mut connection)?;
                 Ok((connection, version))
             })

@@ -54,6 +54,10 @@ fn listing(place: &Place, likeness: impl Fn(&str) -> f32) -> String {
         })
         .collect();
     names.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+    // Shown names that have nothing to do with the task, a small model acts on those too.
+    if names.first().is_some_and(|best| best.0 > 0.0) {
+        names.retain(|name| name.0 > 0.0);
+    }
     let shown: Vec<_> = names.iter().take(NAMES).map(|(_, name)| name.as_str()).collect();
     let more = if names.len() > NAMES { " ..." } else { "" };
     if shown.is_empty() { String::new() } else { format!("(files here: {}{more})\n", shown.join(" ")) }

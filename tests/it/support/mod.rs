@@ -32,7 +32,7 @@ pub use terminal::{Terminal, key};
 pub use world::World;
 
 /// Long enough for a loaded machine. Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(8);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Waits until `condition` holds, and fails the test if it never does.
 #[track_caller]

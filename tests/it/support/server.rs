@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 
 use super::{Reply, Request, Response, eventually};
 
+type Decide = Box<dyn Fn(&Value) -> Reply + Send>;
+
 /// The one model that a new server has.
 pub const MODEL: &str = "scripted:latest";
 
@@ -89,7 +91,7 @@ type Route = Arc<dyn Fn(&Request) -> Response + Send + Sync>;
 struct State {
     models: Vec<Model>,
     replies: VecDeque<Reply>,
-    standing_reply: Option<Reply>,
+    standing_reply: Option<Decide>,
     routes: HashMap<String, Route>,
     requests: Vec<Request>,
     hang_ups: usize,
@@ -144,7 +146,12 @@ impl Server {
 
     /// The answer whenever the queue is empty. Without one, that is HTTP 500.
     pub fn always(&self, reply: Reply) -> &Self {
-        self.state().standing_reply = Some(reply);
+        self.decide(move |_| reply.clone())
+    }
+
+    /// Like `always`, with an answer that depends on the chat request.
+    pub fn decide(&self, decide: impl Fn(&Value) -> Reply + Send + 'static) -> &Self {
+        self.state().standing_reply = Some(Box::new(decide));
         self
     }
 
@@ -225,14 +232,14 @@ impl State {
             ("chat", Some(model)) if body["tools"][0].is_object() && !model.capabilities.contains(&"tools") => {
                 refuse(400, format!("{wanted} does not support tools"))
             }
-            ("chat", _) => self.next_reply().as_ollama(name),
-            ("completions", _) => self.next_reply().as_openai(name),
+            ("chat", _) => self.next_reply(&body).as_ollama(name),
+            ("completions", _) => self.next_reply(&body).as_openai(name),
             _ => Response::new(404, "404 page not found"),
         }
     }
 
-    fn next_reply(&mut self) -> Reply {
-        let reply = self.replies.pop_front().or_else(|| self.standing_reply.clone());
+    fn next_reply(&mut self, chat: &Value) -> Reply {
+        let reply = self.replies.pop_front().or_else(|| Some(self.standing_reply.as_ref()?(chat)));
         reply.unwrap_or_else(|| Reply::http_error(500, "the test scripted no more replies"))
     }
 }

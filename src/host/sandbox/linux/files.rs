@@ -34,6 +34,16 @@ impl Supervisor {
         {
             return Ok(Reply::Proceed);
         }
+        // As `grep -r` opens each file. While only looking, Landlock keeps the credentials that are not known by name.
+        let bare = name.to_str().filter(|name| !name.contains('/') && name.contains('.'));
+        if flags & (libc::O_NOFOLLOW | libc::O_CREAT) == libc::O_NOFOLLOW
+            && !writes
+            && self.rules.stage.is_none()
+            && bare.is_some()
+            && !self.rules.credentials.holds(&name)
+        {
+            return Ok(Reply::Proceed);
+        }
         // Whatever we cannot resolve, the kernel will refuse in its own words, or Landlock will judge.
         let Ok(found) = target.find_named(spot, name) else { return Ok(Reply::Proceed) };
         let Some((_, stat)) = &found.file else {

@@ -1,0 +1,176 @@
+//! The one place that wires the parts together.
+
+mod attachment;
+mod conversation;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+pub use attachment::Attachment;
+pub use conversation::{Conversation, slash_command};
+
+use crate::agent::{Agent, Connect, Dispatcher, Limits, Mode, Policy, Registry, Session};
+use crate::config::Config;
+use crate::contract::{Context, Frontend, Model, Result, Scope, Silent, Tool};
+use crate::host::changes::{Journal, Retention};
+use crate::host::files::Seen;
+use crate::host::library::Library;
+use crate::host::sandbox::{self, Sandbox};
+use crate::host::shell::Shell;
+use crate::host::store::Store;
+use crate::{models, tools};
+
+/// Nothing here is opened or started until it is used.
+#[derive(Clone)]
+pub struct App {
+    pub config: Config,
+    pub store: Store,
+    pub shell: Arc<Shell>,
+    pub journal: Journal,
+    /// The folder that `ods` was started in.
+    pub folder: PathBuf,
+    pub library: Library,
+    seen: Arc<Seen>,
+    connecting: Arc<tokio::sync::Mutex<()>>,
+    /// By the name that was asked for; the default one has none.
+    models: Arc<Mutex<HashMap<String, Arc<dyn Model>>>>,
+}
+
+impl App {
+    pub fn new(config: Config) -> Result<Self> {
+        let folder = std::env::current_dir()
+            .context("cannot use the current folder")
+            .map_err(|error| error.hint("cd to one that exists"))?;
+        let (settings, paths) = (&config.settings, &config.paths);
+        let retention =
+            Retention { bytes: settings.undo.megabytes << 20, age: Duration::from_secs(settings.undo.days * 86_400) };
+        let sandbox = Arc::new(Sandbox::new(sandbox::Options {
+            backend: settings.sandbox,
+            cache: paths.cache.clone(),
+            protected: vec![paths.config.clone(), paths.data.clone()],
+            private: ["ods.db", "ods.db-wal", "journal"]
+                .map(|name| paths.data.join(name))
+                .into_iter()
+                .chain([paths.config.join("keys")])
+                .collect(),
+            largest_change: retention.bytes,
+        }));
+        Ok(Self {
+            store: Store::in_folder(&paths.data),
+            shell: Arc::new(Shell::new(folder.clone(), Duration::from_secs(settings.shell.timeout), sandbox)),
+            journal: Journal::new(paths.data.join("journal"), retention),
+            library: Library { folders: [paths.config.clone()].into_iter().chain(config.project.clone()).collect() },
+            seen: Arc::default(),
+            models: Arc::default(),
+            connecting: Arc::default(),
+            folder,
+            config,
+        })
+    }
+
+    /// The same, for a worker: its commands leave this one's shell as it is.
+    fn with_own_shell(&self) -> Self {
+        Self { shell: Arc::new(self.shell.sibling()), seen: Arc::default(), ..self.clone() }
+    }
+
+    /// With new settings, and the shell as it stands.
+    fn reconfigured(&self, config: Config) -> Result<Self> {
+        Ok(Self { shell: self.shell.clone(), seen: self.seen.clone(), store: self.store.clone(), ..Self::new(config)? })
+    }
+
+    pub async fn model(&self, frontend: &dyn Frontend) -> Result<Arc<dyn Model>> {
+        self.model_named(None, frontend).await
+    }
+
+    pub async fn model_named(&self, name: Option<&str>, frontend: &dyn Frontend) -> Result<Arc<dyn Model>> {
+        // Two at once might each start a server.
+        let _turn = self.connecting.lock().await;
+        if let Some(model) = self.connected(name) {
+            return Ok(model);
+        }
+        let model = models::connect(&self.model_options(name), frontend).await?;
+        self.models.lock().unwrap().insert(name.unwrap_or_default().into(), model.clone());
+        Ok(model)
+    }
+
+    pub fn model_options(&self, name: Option<&str>) -> models::Options {
+        let options = self.config.model_options();
+        models::Options { model: name.map(String::from).or(options.model.clone()), ..options }
+    }
+
+    /// Whether prompts to this model leave the machine. Until it is connected, that is judged by its name and address.
+    pub fn is_hosted(&self, name: Option<&str>) -> bool {
+        self.connected(name)
+            .map_or_else(|| models::looks_hosted(&self.model_options(name)), |model| model.info().hosted)
+    }
+
+    pub fn connected(&self, name: Option<&str>) -> Option<Arc<dyn Model>> {
+        self.models.lock().unwrap().get(name.unwrap_or_default()).cloned()
+    }
+
+    fn file_tools(&self) -> Vec<Arc<dyn Tool>> {
+        tools::builtin(&self.shell, &self.seen)
+    }
+
+    pub fn registry(&self) -> Registry {
+        self.file_tools().into_iter().chain(tools::keepers(&self.store, &self.library)).collect()
+    }
+
+    /// `autonomous` is the `--yes` flag, which no setting can stand in for.
+    pub fn dispatcher(&self, registry: Registry, autonomous: bool) -> Dispatcher {
+        let (mode, folder, sandbox) = (self.config.settings.mode, self.folder.clone(), self.shell.sandbox.clone());
+        Dispatcher::new(registry, Policy { mode, autonomous, folder, sandbox }, self.journal.clone())
+    }
+
+    /// For a call that is a turn of its own.
+    pub fn scope(&self, frontend: Arc<dyn Frontend>) -> Scope {
+        Scope {
+            request: String::new(),
+            said: String::new(),
+            tainted: false,
+            tokens: self.config.settings.digest_tokens,
+            turn: Session::default().name_turn(),
+            frontend,
+        }
+    }
+
+    /// A few words on what may happen unasked.
+    pub fn posture(&self, autonomous: bool) -> String {
+        let settings = &self.config.settings;
+        let mode = match settings.mode {
+            Mode::ReadOnly => "read-only",
+            _ if autonomous => "FULL AUTONOMY: nothing asks",
+            _ if !self.shell.sandbox.is_available() => "no sandbox: every command asks",
+            Mode::Ask => "sandboxed, asks before changes",
+            Mode::Apply => "sandboxed, applies file changes unasked",
+        };
+        format!("{mode}{}", if settings.offline { " · offline" } else { "" })
+    }
+
+    fn agent(self: &Arc<Self>, model: Arc<dyn Model>, dispatcher: Dispatcher) -> Agent {
+        let settings = &self.config.settings;
+        let secondary = settings.secondary_model.clone().map(|name| -> Connect {
+            let app = self.clone();
+            Arc::new(move || {
+                let (app, name) = (app.clone(), name.clone());
+                Box::pin(async move { app.model_named(Some(&name), &Silent).await })
+            })
+        });
+        Agent {
+            model,
+            secondary,
+            dispatcher,
+            workers: Arc::default(),
+            instructions: Agent::instructions_for(&self.folder),
+            limits: Limits {
+                rounds: settings.max_rounds,
+                reply_tokens: settings.reply_tokens,
+                output_tokens: settings.digest_tokens,
+                think: settings.think,
+                vary: false,
+            },
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Tells a user who has looked away that a turn is over.
+
+use super::tty::Tty;
+
+/// Where there is no desktop, as over ssh, the terminal's bell rings instead. The text of the turn stays out of it,
+/// since desktops keep notifications and show them on a locked screen.
+pub fn turn_ended(seconds: u64) {
+    std::thread::spawn(move || {
+        let shown = notify_rust::Notification::new()
+            .appname("ods")
+            .summary("ods has finished")
+            .body(&format!("The turn took {seconds} s."))
+            .show();
+        if let (Err(_), Some(tty)) = (shown, Tty::open()) {
+            let _ = tty.write("\x07");
+        }
+    });
+}
