@@ -17,31 +17,37 @@ PYTHON_PEERS = {
 }
 
 
-def install() -> dict[str, Path]:
-    """Each peer's program, by name."""
+def cache() -> Path:
     # Root's peers are run by `nobody`, who cannot enter root's home or use a Python that is kept there.
     if os.geteuid() == 0:
-        cache, python = Path("/var/cache/ods-peers"), "/usr/bin/python3"
-    else:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ods-dev/peers"
-        python = sys.executable
-    programs = {name: cache / name / "bin" / name for name in ["aichat", *PYTHON_PEERS]}
-    for name, program in programs.items():
-        folder = cache / name
-        packages = PYTHON_PEERS.get(name, [AICHAT])
-        stamp = folder / "installed"
-        if stamp.exists() and stamp.read_text().split() == packages:
-            continue
+        return Path("/var/cache/ods-peers")
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ods-dev/peers"
+
+
+def install_once(name: str, packages: list[str], commands: list[list[str | Path]]) -> Path:
+    folder = cache() / name
+    stamp = folder / "installed"
+    if not stamp.exists() or stamp.read_text().split() != packages:
         print(f"Installing {' '.join(packages)} in {folder}", file=sys.stderr)
-        if name in PYTHON_PEERS:
-            subprocess.run([python, "-m", "venv", "--clear", folder], check=True)
-            subprocess.run([program.with_name("pip"), "install", "--quiet", *packages], check=True)
-        else:
-            helpers = Path(__file__).parent.parent / "scripts/prerequisites.sh"
-            script = 'source "$0"; conda_forge "$@" || fail "cannot install $2" "install micromamba, mamba or conda"'
-            subprocess.run(["bash", "-c", script, helpers, folder, AICHAT], check=True)
+        for command in commands:
+            subprocess.run(command, check=True)
         stamp.write_text("\n".join(packages))
-    return programs
+    return folder
+
+
+def python_environment(name: str, packages: list[str]) -> Path:
+    python, folder = "/usr/bin/python3" if os.geteuid() == 0 else sys.executable, cache() / name
+    fill: list[str | Path] = [folder / "bin/pip", "install", "--quiet", *packages]
+    return install_once(name, packages, [[python, "-m", "venv", "--clear", folder], fill])
+
+
+def install() -> dict[str, Path]:
+    """Each peer's program, by name."""
+    helpers = Path(__file__).parent.parent / "scripts/prerequisites.sh"
+    script = 'source "$0"; conda_forge "$@" || fail "cannot install $2" "install micromamba, mamba or conda"'
+    folders = [install_once("aichat", [AICHAT], [["bash", "-c", script, helpers, cache() / "aichat", AICHAT]])]
+    folders += [python_environment(name, packages) for name, packages in PYTHON_PEERS.items()]
+    return {folder.name: folder / "bin" / folder.name for folder in folders}
 
 
 def configure(home: Path, url: str) -> dict[str, str]:

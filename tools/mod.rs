@@ -1,11 +1,13 @@
 //! The built-in tools. Each is one file, and one line in `builtin`.
 
+mod add_knowledge;
 mod edit_file;
 mod list_dir;
 mod memory;
 mod read_file;
 mod search_files;
 mod search_input;
+mod search_knowledge;
 mod shell;
 mod skill;
 mod system_info;
@@ -17,6 +19,7 @@ pub use search_input::SearchInput;
 
 use crate::contract::Tool;
 use crate::host::files::Seen;
+use crate::host::knowledge::Knowledge;
 use crate::host::library::Library;
 use crate::host::shell::Shell;
 use crate::host::store::Store;
@@ -42,4 +45,14 @@ pub fn builtin(shell: &Arc<Shell>, seen: &Arc<Seen>) -> Vec<Arc<dyn Tool>> {
         Arc::new(search_files::SearchFiles { shell: shell.clone() }),
         Arc::new(system_info::SystemInfo),
     ]
+}
+
+/// Searching is offered only once there is something to find.
+pub fn knowledge(shell: &Arc<Shell>, knowledge: Knowledge) -> Vec<Arc<dyn Tool>> {
+    let mut tools: Vec<Arc<dyn Tool>> =
+        vec![Arc::new(add_knowledge::AddKnowledge { shell: shell.clone(), knowledge: knowledge.clone() })];
+    if knowledge.has_passages() {
+        tools.push(Arc::new(search_knowledge::SearchKnowledge { shell: shell.clone(), knowledge }));
+    }
+    tools
 }

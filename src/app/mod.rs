@@ -16,6 +16,7 @@ use crate::config::Config;
 use crate::contract::{Context, Frontend, Model, Result, Scope, Silent, Tool};
 use crate::host::changes::{Journal, Retention};
 use crate::host::files::Seen;
+use crate::host::knowledge::Knowledge;
 use crate::host::library::Library;
 use crate::host::sandbox::{self, Sandbox};
 use crate::host::shell::Shell;
@@ -50,7 +51,7 @@ impl App {
             backend: settings.sandbox,
             cache: paths.cache.clone(),
             protected: vec![paths.config.clone(), paths.data.clone()],
-            private: ["ods.db", "ods.db-wal", "journal"]
+            private: ["ods.db", "ods.db-wal", "journal", "knowledge"]
                 .map(|name| paths.data.join(name))
                 .into_iter()
                 .chain([paths.config.join("keys")])
@@ -115,7 +116,9 @@ impl App {
     }
 
     pub fn registry(&self) -> Registry {
-        self.file_tools().into_iter().chain(tools::keepers(&self.store, &self.library)).collect()
+        let knowledge =
+            tools::knowledge(&self.shell, Knowledge::new(&self.config.paths.data, &self.config.paths.cache));
+        self.file_tools().into_iter().chain(tools::keepers(&self.store, &self.library)).chain(knowledge).collect()
     }
 
     /// `autonomous` is the `--yes` flag, which no setting can stand in for.

@@ -9,6 +9,7 @@ mod doctor;
 mod explain;
 mod fix;
 mod init;
+mod knowledge;
 mod memory;
 mod models;
 mod offer;
@@ -20,6 +21,7 @@ mod stdin;
 mod tools;
 mod trust;
 mod undo;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -105,6 +107,9 @@ enum Command {
     /// List the agent's tools, or call one without a model
     #[command(subcommand)]
     Tools(tools::Command),
+    /// Index your documents, and search them
+    #[command(subcommand)]
+    Knowledge(knowledge::Command),
     /// Print what the model would be shown of a large input
     Digest(digest::Args),
     /// Print the shell integration: Ctrl+G, and what `ods fix` needs
@@ -129,6 +134,9 @@ enum Command {
 type Status = Result<u8>;
 
 pub fn main() -> ExitCode {
+    if let Some(status) = worker::run_if_asked() {
+        return status;
+    }
     let cli = Cli::parse();
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
@@ -162,6 +170,7 @@ async fn run(cli: Cli) -> Status {
             Command::Undo(args) => undo::run(&cli.global, args),
             Command::Explain(args) => explain::run(&cli.global, args).await,
             Command::Tools(command) => terminable(tools::run(&cli.global, command)).await,
+            Command::Knowledge(command) => terminable(knowledge::run(&cli.global, command)).await,
             Command::Digest(args) => digest::run(args),
             Command::Init(args) => init::run(args),
             Command::Completions(args) => completions::run(args),

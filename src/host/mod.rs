@@ -3,9 +3,12 @@
 pub mod changes;
 pub mod credentials;
 pub mod digest;
+pub mod documents;
 pub mod files;
+pub mod hub;
 pub mod input;
 pub mod job;
+pub mod knowledge;
 pub mod library;
 pub mod machine;
 pub mod net;
@@ -22,6 +25,7 @@ pub mod store;
 pub mod syntax;
 pub mod tokens;
 pub mod words;
+pub mod worker;
 
 use crate::contract::{Context, Result};
 

@@ -29,17 +29,22 @@ fn sorted(name: &str) -> Vec<char> {
 
 /// The distinct words that carry a text's meaning, in lower case and the singular.
 pub fn keywords(text: &str) -> Vec<String> {
-    const FILLER: &str = "a all an and are at be by can do does for from here how i in into is it me my of on or please \
-                          that the their them this to was what which with you";
     let mut words: Vec<_> = text
         .split(|c: char| !c.is_alphanumeric())
         .map(str::to_lowercase)
-        .filter(|word| !word.is_empty() && !FILLER.split(' ').any(|filler| filler == word))
+        .filter(|word| !word.is_empty() && !is_filler(word))
         .map(|word| word.strip_suffix('s').filter(|stem| stem.len() > 2).map(str::to_owned).unwrap_or(word))
         .collect();
     words.sort_unstable();
     words.dedup();
     words
+}
+
+/// Whether a word in lower case says nothing about what is looked for.
+pub fn is_filler(word: &str) -> bool {
+    const FILLER: &str = "a all an and are at be by can do does for from here how i in into is it me my of on or please \
+                          that the their them this to was what which with you";
+    FILLER.split(' ').any(|filler| filler == word)
 }
 
 /// From 0 (no keyword shared) to 1 (all of them).

@@ -18,7 +18,7 @@ use serde::Serialize;
 pub use options::{KeepAlive, OLLAMA, Options, Provider, presets};
 pub use route::Routing;
 
-use crate::contract::{Context, Frontend, Model, Result};
+use crate::contract::{Frontend, Model, Result};
 
 /// A model that a server has.
 #[derive(Debug, Clone, Serialize)]
@@ -57,10 +57,4 @@ pub fn address(options: &Options) -> Result<(&str, url::Url)> {
 pub fn looks_hosted(options: &Options) -> bool {
     let relayed = options.model.as_ref().is_some_and(|name| name.ends_with("-cloud") || name.ends_with(":cloud"));
     relayed || address(options).is_ok_and(|(_, url)| !crate::host::net::is_loopback(&url))
-}
-
-/// Hugging Face, or the mirror that its own clients would use.
-fn hugging_face() -> Result<url::Url> {
-    let mirror = std::env::var("HF_ENDPOINT").ok().filter(|mirror| !mirror.is_empty());
-    url::Url::parse(mirror.as_deref().unwrap_or("https://huggingface.co")).context("HF_ENDPOINT is not an address")
 }

@@ -11,6 +11,7 @@ mod digest;
 mod doctor;
 mod files;
 mod install;
+mod knowledge;
 mod layers;
 mod markdown;
 mod markdown_terminal;

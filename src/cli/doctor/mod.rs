@@ -1,6 +1,7 @@
 //! `ods doctor`: checks each part, and says how to mend what is broken.
 
 mod files;
+mod knowledge;
 mod model;
 mod sandbox;
 mod shell;
@@ -30,6 +31,7 @@ async fn examine(config: &Config, frontend: &dyn Frontend) -> Vec<Check> {
     let mut checks = files::config(config);
     checks.extend(model::checks(config, frontend).await);
     checks.push(files::storage(config));
+    checks.push(knowledge::check(config));
     checks.push(sandbox::check(config).await);
     checks.push(shell::check());
     checks

@@ -124,7 +124,7 @@ fn mlx_command(options: &Options, server: &Server, name: Option<&str>) -> Result
     let (Some(name), Some(program)) = (name, launch::find("mlx_lm.server", &[])) else { return Ok(None) };
     if !std::path::Path::new(name).is_absolute() {
         // The server takes any other name for a repository, and fetches it.
-        net::admit(&super::hugging_face()?, Purpose::Weights, 0)?;
+        net::admit(&crate::host::hub::address()?, Purpose::Weights, 0)?;
     }
     let host = server.base.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let port = server.base.port_or_known_default().unwrap_or_default();
