@@ -39,6 +39,7 @@ class ScriptedServer(socketserver.ThreadingTCPServer):
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.answer = ""
         self.chats = 0
+        self.last_chat = b""
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def respond(self, path: str, body: bytes) -> tuple[int, str, str]:
@@ -48,6 +49,7 @@ class ScriptedServer(socketserver.ThreadingTCPServer):
         if path not in ("/api/chat", "/v1/chat/completions"):
             return 404, "text/plain", "not found"
         self.chats += 1
+        self.last_chat = body
         request = json.loads(body)
         message = {"role": "assistant", "content": self.answer}
         if path == "/api/chat":

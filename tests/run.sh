@@ -9,7 +9,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/ods-dev
 install_system_packages() {
   local entry missing=() sudo=sudo
   # program:package
-  for entry in zsh fish shellcheck less git curl zstd python3 ps:procps cc:build-essential; do
+  for entry in zsh fish shellcheck less jq git curl zstd python3 ps:procps cc:build-essential; do
     has "${entry%:*}" || missing+=("${entry#*:}")
   done
   if has apt-get; then
@@ -66,4 +66,5 @@ install_linters
 lint
 start_ollama
 say 'Testing'
+cargo build --locked --quiet --examples
 ODS_TEST_OLLAMA=$address cargo test --locked --no-fail-fast --lib --test it -- --include-ignored "$@"

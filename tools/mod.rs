@@ -2,8 +2,10 @@
 
 mod add_knowledge;
 mod edit_file;
+mod fetch_url;
 mod list_dir;
 mod memory;
+mod plugin;
 mod read_file;
 mod search_files;
 mod search_input;
@@ -11,10 +13,12 @@ mod search_knowledge;
 mod shell;
 mod skill;
 mod system_info;
+mod web_search;
 mod write_file;
 
 use std::sync::Arc;
 
+pub use plugin::PluginBox;
 pub use search_input::SearchInput;
 
 use crate::contract::Tool;
@@ -23,6 +27,7 @@ use crate::host::knowledge::Knowledge;
 use crate::host::library::Library;
 use crate::host::shell::Shell;
 use crate::host::store::Store;
+use crate::host::web::{SearchOptions, Visits};
 
 /// Those that work on what `ods` itself keeps.
 pub fn keepers(store: &Store, library: &Library) -> Vec<Arc<dyn Tool>> {
@@ -44,6 +49,14 @@ pub fn builtin(shell: &Arc<Shell>, seen: &Arc<Seen>) -> Vec<Arc<dyn Tool>> {
         Arc::new(list_dir::ListDir { shell: shell.clone() }),
         Arc::new(search_files::SearchFiles { shell: shell.clone() }),
         Arc::new(system_info::SystemInfo),
+    ]
+}
+
+pub fn web(options: &SearchOptions) -> Vec<Arc<dyn Tool>> {
+    let visits = Arc::<Visits>::default();
+    vec![
+        Arc::new(web_search::WebSearch { options: options.clone(), visits: visits.clone() }),
+        Arc::new(fetch_url::FetchUrl(visits)),
     ]
 }
 

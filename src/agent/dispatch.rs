@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
+use super::selection::CALL_TOOL;
 use super::{Policy, Registry, Ruling, arguments};
 use crate::contract::{
-    Action, Answer, Approved, Effect, Error, ErrorKind, Event, Output, Question, Result, Scope, ToolSpec,
+    Action, Answer, Approved, Effect, Error, ErrorKind, Event, Grant, Output, Question, Result, Scope, ToolSpec,
 };
 use crate::host::changes::Journal;
 use crate::host::{digest, tokens};
@@ -31,33 +32,42 @@ impl Dispatcher {
     }
 
     pub async fn call(&self, name: &str, args: &Value, scope: &Scope) -> Result<Output> {
-        let (spec, tool) = self.registry.find(name)?;
-        let args = arguments::coerce(args, spec)?;
-        let title = title(spec, &args);
+        let (name, args) = match args["name"].as_str().filter(|_| name == CALL_TOOL) {
+            Some(inner) => (inner, &args["arguments"]),
+            None => (name, args),
+        };
+        let (spec, tool) = self.registry.find(name, &*scope.frontend).await?;
+        let args = arguments::coerce(args, &spec)?;
+        let title = title(&spec, &args);
         scope.frontend.show(Event::ToolStarted {
             name: spec.name.clone(),
             title: title.clone(),
             args: args.clone(),
         })?;
 
-        let call = format!("{} {args}", spec.name);
-        let action = tool.prepare(args, scope).await?;
-        match self.policy.rule(&action.effects) {
-            Ruling::Allow => {}
-            Ruling::Refuse(error) => return Err(error),
-            Ruling::Ask(concern) => {
-                let question = Question {
-                    tool: &spec.name,
-                    title: &title,
-                    effects: &action.effects,
-                    concern: concern.as_deref(),
-                    worker: None,
-                };
-                self.ask(question, call, scope).await?;
+        let label = if spec.name == "shell" { title.clone() } else { format!("{} {title}", spec.name) };
+        let mut action = tool.prepare(args.clone(), scope).await?;
+        let mut output = loop {
+            match self.policy.rule(&action.effects) {
+                Ruling::Allow => {}
+                Ruling::Refuse(error) => return Err(error),
+                Ruling::Ask(concern) => {
+                    let question = Question {
+                        tool: &spec.name,
+                        title: &title,
+                        effects: &action.effects,
+                        concern: concern.as_deref(),
+                        worker: None,
+                    };
+                    self.ask(question, &args, scope).await?;
+                }
             }
-        }
-        let label = if spec.name == "shell" { title } else { format!("{} {title}", spec.name) };
-        let mut output = self.carry_out(&label, action, scope).await?;
+            let mut output = self.carry_out(&label, action, scope).await?;
+            match output.next.take() {
+                Some(next) => action = *next,
+                None => break output,
+            }
+        };
         if output.text.is_empty() {
             output.text = Self::NO_OUTPUT.into();
         } else if tokens::estimate(&output.text) > scope.tokens {
@@ -88,20 +98,24 @@ impl Dispatcher {
         Ok(output)
     }
 
-    async fn ask(&self, question: Question<'_>, call: String, scope: &Scope) -> Result<()> {
+    async fn ask(&self, question: Question<'_>, args: &Value, scope: &Scope) -> Result<()> {
         // The same words are another command if they now need more, or inherit something new.
         let unconfined = question
             .effects
             .iter()
             .find_map(|effect| if let Effect::Unconfined { inherits, .. } = effect { Some(inherits) } else { None });
-        let call = format!("{call} {} {:?}", unconfined.is_some(), question.concern);
+        let grant = question.grant();
+        let call = match grant {
+            Grant::Call => format!("{} {args} {} {:?}", question.tool, unconfined.is_some(), question.concern),
+            Grant::Tool | Grant::FirstUse => question.tool.into(),
+        };
         if unconfined.is_none_or(String::is_empty) && self.allowed.lock().unwrap().contains(&call) {
             return Ok(());
         }
         let declined = |why: String| Error::new(why).of_kind(ErrorKind::Declined);
         match scope.frontend.approve(question).await? {
-            Answer::Once => {}
-            Answer::Session => _ = self.allowed.lock().unwrap().insert(call),
+            Answer::Once if grant != Grant::FirstUse => {}
+            Answer::Once | Answer::Session => _ = self.allowed.lock().unwrap().insert(call),
             Answer::No(None) => return Err(declined("the user declined, and nothing was changed".into())),
             Answer::No(Some(reason)) => return Err(declined(format!("the user declined: {reason}"))),
             Answer::Unattended => return Err(unattended(question)),

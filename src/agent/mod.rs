@@ -6,6 +6,7 @@ mod dispatch;
 mod policy;
 mod registry;
 mod reply;
+mod selection;
 mod session;
 mod stall;
 mod subagent;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::contract::{Error, Result, Tool, ToolSpec};
+use super::selection::FindTools;
+use crate::contract::{Error, Frontend, Result, Tool, ToolSpec, Toolbox, TypedTool};
 use crate::host::words;
 
 /// What models trained on other harnesses call the core tools.
@@ -19,38 +20,86 @@ const ALIASES: [(&str, &[&str]); 6] = [
 ];
 
 #[derive(Clone, Default)]
-pub struct Registry(Vec<(ToolSpec, Arc<dyn Tool>)>);
+pub struct Registry {
+    tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
+    /// Their tools are offered only when they fit a request, and never hide a registered one.
+    pub toolboxes: Vec<Arc<dyn Toolbox>>,
+}
 
 impl Registry {
     /// A tool of the same name is replaced.
     pub fn register(&mut self, tool: Arc<dyn Tool>) {
         let spec = tool.spec();
-        match self.0.iter_mut().find(|(other, _)| other.name == spec.name) {
+        match self.tools.iter_mut().find(|(other, _)| other.name == spec.name) {
             Some(slot) => *slot = (spec, tool),
-            None => self.0.push((spec, tool)),
+            None => self.tools.push((spec, tool)),
         }
     }
 
+    /// Of the registered tools, without the toolboxes'.
     pub fn specs(&self) -> Vec<ToolSpec> {
-        self.0.iter().map(|(spec, _)| spec.clone()).collect()
+        self.tools.iter().map(|(spec, _)| spec.clone()).collect()
     }
 
-    pub fn find(&self, name: &str) -> Result<&(ToolSpec, Arc<dyn Tool>)> {
-        let names = || self.0.iter().map(|(spec, _)| spec.name.as_str());
-        let exactly = |name: &str| self.0.iter().find(|(spec, _)| spec.name == name);
+    /// The toolboxes' indexes, joined.
+    pub async fn index(&self, thorough: bool, frontend: &dyn Frontend) -> String {
+        futures_util::future::join_all(self.toolboxes.iter().map(|toolbox| toolbox.index(thorough, frontend)))
+            .await
+            .concat()
+    }
+
+    /// Every tool there is.
+    pub async fn all_specs(&self, frontend: &dyn Frontend) -> Vec<ToolSpec> {
+        let mut specs = self.specs();
+        for name in self.index(true, frontend).await.lines().filter_map(|line| line.split('\t').next()) {
+            if !specs.iter().any(|spec| spec.name == name) {
+                specs.extend(self.exactly(name).await.ok().flatten().map(|(spec, _)| spec));
+            }
+        }
+        specs
+    }
+
+    pub(super) async fn exactly(&self, name: &str) -> Result<Option<(ToolSpec, Arc<dyn Tool>)>> {
+        if let Some(found) = self.tools.iter().find(|(spec, _)| spec.name == name) {
+            return Ok(Some(found.clone()));
+        }
+        if name == <FindTools as TypedTool>::NAME {
+            let tool = FindTools(self.clone());
+            return Ok(Some((tool.spec(), Arc::new(tool))));
+        }
+        for toolbox in &self.toolboxes {
+            if let Some(tool) = toolbox.get(name).await? {
+                return Ok(Some((tool.spec(), tool)));
+            }
+        }
+        Ok(None)
+    }
+
+    pub async fn find(&self, name: &str, frontend: &dyn Frontend) -> Result<(ToolSpec, Arc<dyn Tool>)> {
+        if let Some(found) = self.exactly(name).await? {
+            return Ok(found);
+        }
+        let (own, index) =
+            (|| self.tools.iter().map(|(spec, _)| spec.name.as_str()), self.index(false, frontend).await);
         // Some models put a namespace in front, as in `functions.shell`.
         let bare = name.rsplit('.').next().unwrap_or(name).to_lowercase();
-        let alias = ALIASES.iter().find(|(_, aliases)| aliases.contains(&bare.as_str()));
-        exactly(name).or_else(|| exactly(alias?.0)).or_else(|| exactly(words::nearest(&bare, names())?)).ok_or_else(
-            || {
-                let problem = if name.is_empty() {
-                    "the call is not valid JSON".into()
-                } else {
-                    format!("there is no tool \"{name}\"")
-                };
-                Error::usage(problem).hint(format!("the tools are {}", names().collect::<Vec<_>>().join(", ")))
-            },
-        )
+        let alias = ALIASES.iter().find(|(_, aliases)| aliases.contains(&bare.as_str())).map(|(meant, _)| *meant);
+        // Among hundreds of names, one that is a letter away is as likely another tool as a slip.
+        let plain = |name: &str| name.to_lowercase().replace(['_', '-', '.'], "");
+        let mut respelt =
+            index.lines().filter_map(|line| line.split('\t').next()).filter(|other| plain(other) == plain(name));
+        let meant = alias
+            .or_else(|| respelt.next().filter(|_| respelt.next().is_none()))
+            .or_else(|| words::nearest(&bare, own()));
+        self.exactly(meant.unwrap_or_default()).await?.ok_or_else(|| {
+            let problem = if name.is_empty() {
+                "the call is not valid JSON".into()
+            } else {
+                format!("there is no tool \"{name}\"")
+            };
+            let more = if index.is_empty() { "" } else { "; find_tools searches for more" };
+            Error::usage(problem).hint(format!("the tools are {}{more}", own().collect::<Vec<_>>().join(", ")))
+        })
     }
 }
 

@@ -22,7 +22,7 @@ impl Agent {
 
     /// Tokens that every prompt spends before the conversation.
     pub fn overhead(&self) -> usize {
-        estimate(&self.instructions) + context::tool_tokens(&self.dispatcher.registry.specs(), self.model.info().tools)
+        estimate(&self.instructions) + context::tool_tokens(&self.offered(), self.model.info().tools)
     }
 
     fn reply_tokens(&self) -> usize {

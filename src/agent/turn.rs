@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::{Dispatcher, Session, Workers, stall};
-use crate::contract::{ErrorKind, Event, Frontend, Message, Model, Result, Scope, ToolCall, Usage};
+use crate::contract::{ErrorKind, Event, Frontend, Message, Model, Output, Result, Scope, ToolCall, Usage};
 use crate::host::store::Entry;
 
 pub type Connect = Arc<dyn Fn() -> BoxFuture<'static, Result<Arc<dyn Model>>> + Send + Sync>;
@@ -16,6 +16,8 @@ pub struct Agent {
     /// Connects to the model for small jobs, if that is another.
     pub secondary: Option<Connect>,
     pub dispatcher: Dispatcher,
+    /// Of the tools in the registry's toolboxes.
+    pub index: String,
     pub workers: Arc<Workers>,
     /// The system prompt. Nothing in it changes during a session.
     pub instructions: String,
@@ -53,7 +55,7 @@ impl Agent {
         session.begin_turn(request);
         let (tokens, turn) = (self.limits.output_tokens.min(self.room() / 2), session.name_turn());
         let mut scope = Scope { request: typed, said: session.said(), tainted: true, tokens, turn, frontend };
-        let mut tools = self.dispatcher.registry.specs();
+        let mut tools = self.offered();
         let mut outcome = Outcome::default();
         let mut total = Usage::default();
         let mut results: Vec<(ToolCall, String)> = Vec::new();
@@ -80,18 +82,20 @@ impl Agent {
             for call in reply.calls {
                 let same = |(earlier, _): &&(ToolCall, String)| earlier.name == call.name && earlier.args == call.args;
                 looping |= results.last().filter(same).is_some();
+                let mut images = Vec::new();
                 let result = match results.last().filter(same) {
                     // With nothing in between, it would do its work twice or put the same question again.
                     Some((_, earlier)) => earlier.clone(),
                     None => {
-                        let (result, error) = self.call(&call, &scope).await?;
+                        let (Output { text: result, images: shown, .. }, error) = self.call(&call, &scope).await?;
+                        images = shown;
                         outcome.declined = error == Some(ErrorKind::Declined);
                         worked |= error.is_none();
                         result
                     }
                 };
                 looping |= results.iter().filter(same).filter(|(_, earlier)| *earlier == result).count() >= 2;
-                session.push(Message::result(&call, &result));
+                session.push(Message { images, ..Message::result(&call, &result) });
                 results.push((call, result));
             }
             if looping || round >= self.limits.rounds {
@@ -114,13 +118,17 @@ impl Agent {
     }
 
     /// A failed call is a result for the model to act on. Only the user's leaving ends the turn.
-    async fn call(&self, call: &ToolCall, scope: &Scope) -> Result<(String, Option<ErrorKind>)> {
-        let (ok, output, error) = match self.dispatcher.call(&call.name, &call.args, scope).await {
-            Ok(output) => (output.status == 0, output.text, None),
+    async fn call(&self, call: &ToolCall, scope: &Scope) -> Result<(Output, Option<ErrorKind>)> {
+        let (output, error) = match self.dispatcher.call(&call.name, &call.args, scope).await {
+            Ok(output) => (output, None),
             Err(error) if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::OutputClosed) => return Err(error),
-            Err(error) => (false, format!("error: {error:#}"), Some(error.kind)),
+            Err(error) => (Output { status: 1, ..format!("error: {error:#}").into() }, Some(error.kind)),
         };
-        scope.frontend.show(Event::ToolFinished { name: call.name.clone(), ok, output: output.clone() })?;
+        scope.frontend.show(Event::ToolFinished {
+            name: call.name.clone(),
+            ok: output.status == 0,
+            output: output.text.clone(),
+        })?;
         Ok((output, error))
     }
 }

@@ -90,12 +90,13 @@ impl Conversation {
     pub async fn agent(&self, model: Option<&str>, frontend: &dyn Frontend) -> Result<Agent> {
         let model = self.app.model_named(model.or(self.chosen_model()), frontend).await?;
         let mut agent = self.app.agent(model.clone(), self.dispatcher.clone());
-        let (app, dispatcher) = (self.app.clone(), self.dispatcher.clone());
+        agent.index = self.dispatcher.registry.index(false, frontend).await;
+        let (app, dispatcher, index) = (self.app.clone(), self.dispatcher.clone(), agent.index.clone());
         let hire = Arc::new(move || {
             let (mut dispatcher, app, model) = (dispatcher.clone(), Arc::new(app.with_own_shell()), model.clone());
             // The tools that work in a shell are replaced by ones that work in the worker's.
             app.file_tools().into_iter().for_each(|tool| dispatcher.registry.register(tool));
-            app.agent(model, dispatcher)
+            Agent { index: index.clone(), ..app.agent(model, dispatcher) }
         });
         let timeout = Duration::from_secs(self.app.config.settings.worker_timeout);
         agent.dispatcher.registry.register(Arc::new(Subagent { workers: self.workers.clone(), hire, timeout }));
@@ -117,7 +118,7 @@ impl Conversation {
         let mut agent = self.route(&request, has_image, all().next().is_some(), &*frontend).await?;
         attachments.splice(..0, std::mem::take(&mut self.attachments));
 
-        let mut message = Message::user(self.preface(&request, attachments.is_empty(), &*frontend).await?);
+        let mut message = Message::user(self.preface(&agent, &request, attachments.is_empty(), &*frontend).await?);
         let room = agent.room().saturating_sub(tokens::estimate(&request) + tokens::estimate(&message.text) + 80)
             / attachments.len().max(1);
         for attachment in attachments {
@@ -224,7 +225,7 @@ impl Conversation {
     }
 
     /// What the model should know and has not been told. It rides on the message, so the prompt's start never changes.
-    async fn preface(&self, request: &str, plain: bool, frontend: &dyn Frontend) -> Result<String> {
+    async fn preface(&self, agent: &Agent, request: &str, plain: bool, frontend: &dyn Frontend) -> Result<String> {
         let told = |text: &str| self.session.in_sight().any(|entry| entry.message.text.contains(text));
         let mut preface = String::new();
         // With input attached, the question is about that.
@@ -249,6 +250,7 @@ impl Conversation {
             }),
             Err(error) => frontend.show(Event::notice(format!("memory is not used: {error:#}")))?,
         }
+        preface += &agent.suggest_tools(request, told).await;
         Ok(if preface.is_empty() { preface } else { format!("<context>\n{preface}</context>\n") })
     }
 }

@@ -18,6 +18,7 @@ use crate::host::changes::{Journal, Retention};
 use crate::host::files::Seen;
 use crate::host::knowledge::Knowledge;
 use crate::host::library::Library;
+use crate::host::plugins::Plugins;
 use crate::host::sandbox::{self, Sandbox};
 use crate::host::shell::Shell;
 use crate::host::store::Store;
@@ -50,7 +51,7 @@ impl App {
         let sandbox = Arc::new(Sandbox::new(sandbox::Options {
             backend: settings.sandbox,
             cache: paths.cache.clone(),
-            protected: vec![paths.config.clone(), paths.data.clone()],
+            protected: vec![paths.config.clone(), paths.data.clone(), paths.cache.join("plugins.json")],
             private: ["ods.db", "ods.db-wal", "journal", "knowledge"]
                 .map(|name| paths.data.join(name))
                 .into_iter()
@@ -118,7 +119,25 @@ impl App {
     pub fn registry(&self) -> Registry {
         let knowledge =
             tools::knowledge(&self.shell, Knowledge::new(&self.config.paths.data, &self.config.paths.cache));
-        self.file_tools().into_iter().chain(tools::keepers(&self.store, &self.library)).chain(knowledge).collect()
+        let tools = [
+            self.file_tools(),
+            tools::keepers(&self.store, &self.library),
+            knowledge,
+            tools::web(&self.config.settings.search),
+        ];
+        let mut registry: Registry = tools.into_iter().flatten().collect();
+        let timeout = Duration::from_secs(self.config.settings.shell.timeout);
+        registry.toolboxes.push(Arc::new(tools::PluginBox {
+            plugins: self.plugins(),
+            shell: self.shell.clone(),
+            timeout,
+        }));
+        registry
+    }
+
+    pub fn plugins(&self) -> Plugins {
+        let folders = self.library.folders.iter().map(|folder| folder.join("tools")).collect();
+        Plugins { folders, cache: self.config.paths.cache.join("plugins.json"), sandbox: self.shell.sandbox.clone() }
     }
 
     /// `autonomous` is the `--yes` flag, which no setting can stand in for.
@@ -165,6 +184,7 @@ impl App {
             model,
             secondary,
             dispatcher,
+            index: String::new(),
             workers: Arc::default(),
             instructions: Agent::instructions_for(&self.folder),
             limits: Limits {

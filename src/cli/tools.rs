@@ -1,12 +1,14 @@
 //! `ods tools`: the registry, without a model.
 
 use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Arc;
 
 use super::{Global, Status};
 
 use crate::agent::Registry;
 use crate::contract::{Context, Error, Result};
+use crate::host::{plugins, private};
 use crate::ui::signals::interruptible;
 use crate::ui::{Terminal, text};
 
@@ -18,6 +20,8 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Write a plugin to start from, and print its path
+    New { name: String },
     /// Call one tool, under the same policy as the agent
     Call {
         /// Approve the call without asking
@@ -30,8 +34,13 @@ pub enum Command {
     },
 }
 
-pub fn list(registry: &Registry) -> Result<()> {
-    let lines = registry.specs().into_iter().map(|spec| format!("{:<38} {}", spec.signature(), spec.description));
+pub async fn list(registry: &Registry, json: bool, terminal: &Terminal) -> Result<()> {
+    let specs = interruptible(async { Ok(registry.all_specs(terminal).await) }).await?;
+    terminal.settle()?;
+    if json {
+        return Ok(writeln!(std::io::stdout(), "{:#}", serde_json::json!(specs))?);
+    }
+    let lines = specs.into_iter().map(|spec| format!("{:<38} {}", spec.signature(), spec.description));
     lines.map(|line| text::clip(&line, 200)).try_for_each(|line| Ok(writeln!(std::io::stdout(), "{line}")?))
 }
 
@@ -39,14 +48,23 @@ pub async fn run(global: &Global, command: Command) -> Status {
     let app = global.app()?;
     let mut stdout = std::io::stdout();
     match command {
-        Command::List { json: true } => {
-            writeln!(
-                stdout,
-                "{}",
-                serde_json::to_string_pretty(&app.registry().specs()).context("cannot list the tools")?
-            )?;
+        Command::List { json } => list(&app.registry(), json, &Terminal::new()).await?,
+        Command::New { name } => {
+            if !plugins::is_valid_name(&name) || app.registry().specs().iter().any(|spec| spec.name == name) {
+                return Err(Error::usage(format!("a plugin cannot be named {name:?}"))
+                    .hint("use letters, digits, _ and -, and no built-in tool's name"));
+            }
+            let folder = app.config.paths.config.join("tools");
+            let path = folder.join(&name);
+            private::create_folder(&folder)?;
+            let file = std::fs::File::options().write(true).create_new(true).mode(0o755).open(&path);
+            file.and_then(|mut file| {
+                file.write_all(include_str!("plugin-template.sh").replace("NAME", &name).as_bytes())
+            })
+            .context(format_args!("cannot create {}", path.display()))?;
+            writeln!(stdout, "{}", path.display())?;
+            crate::ui::report(&format!("edit it, then try: ods tools call {name} '{{\"text\": \"hello\"}}'"));
         }
-        Command::List { json: false } => list(&app.registry())?,
         Command::Call { yes, name, json } => {
             let json = if json == "-" { std::io::read_to_string(std::io::stdin())? } else { json };
             let args = serde_json::from_str(&json).map_err(|cause| {

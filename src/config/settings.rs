@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::agent::Mode;
 use crate::host::sandbox::Backend;
+use crate::host::web::SearchOptions;
 use crate::models::{self, KeepAlive, Provider, Routing};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -41,6 +42,7 @@ pub struct Settings {
     pub notify_after: u64,
     pub mode: Mode,
     pub sandbox: Backend,
+    pub search: SearchOptions,
     pub undo: UndoSettings,
     pub shell: ShellSettings,
     pub providers: BTreeMap<String, Provider>,
@@ -70,6 +72,7 @@ impl Default for Settings {
             notify_after: 30,
             mode: Mode::Ask,
             sandbox: Backend::Auto,
+            search: SearchOptions::default(),
             undo: UndoSettings::default(),
             shell: ShellSettings::default(),
             providers: models::presets(),

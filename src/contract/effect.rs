@@ -31,6 +31,19 @@ pub struct Declared {
     pub changes: bool,
     /// Offline mode refuses it.
     pub network: bool,
+    pub grant: Grant,
+}
+
+/// What one approval covers, for the rest of the session.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Grant {
+    /// "Always" covers the same call again.
+    #[default]
+    Call,
+    /// "Always" covers every call of the tool.
+    Tool,
+    /// Any yes covers every call of the tool.
+    FirstUse,
 }
 
 /// Why a command cannot run confined.

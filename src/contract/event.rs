@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Effect, Result, Usage};
+use super::{Effect, Grant, Result, Usage};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -68,6 +68,12 @@ pub struct Question<'a> {
     pub concern: Option<&'a str>,
     /// The number of the background worker that asks, whose calls are not shown otherwise.
     pub worker: Option<usize>,
+}
+
+impl Question<'_> {
+    pub fn grant(&self) -> Grant {
+        if let [Effect::Declared(declared)] = self.effects { declared.grant } else { Grant::Call }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Effect, Frontend, Result};
+use super::{Effect, Frontend, Image, Result};
 
 #[async_trait]
 pub trait Tool: Send + Sync {
@@ -41,16 +41,20 @@ pub struct Scope {
     pub frontend: Arc<dyn Frontend>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Default)]
 pub struct Output {
     pub text: String,
     /// Zero for success; a command's own exit status otherwise.
     pub status: u8,
+    /// For a model that can see them.
+    pub images: Vec<Image>,
+    /// More to do, whose effects were not known before. It passes the policy as the first action did.
+    pub next: Option<Box<Action>>,
 }
 
 impl<T: Into<String>> From<T> for Output {
     fn from(text: T) -> Self {
-        Self { text: text.into(), status: 0 }
+        Self { text: text.into(), ..Self::default() }
     }
 }
 
@@ -89,4 +93,15 @@ impl ToolSpec {
             self.properties().map(|(name, _)| if self.requires(name) { name.clone() } else { format!("{name}?") });
         format!("{}({})", self.name, names.collect::<Vec<_>>().join(", "))
     }
+}
+
+/// Many tools from outside the program, such as plugins or MCP servers, which cost nothing until one is wanted.
+#[async_trait]
+pub trait Toolbox: Send + Sync {
+    /// One line for each tool: its name, a tab, and its description. It is read at every turn, so it comes from a
+    /// cache; only a `thorough` listing may start a server to fill that, and report the ones that fail.
+    async fn index(&self, thorough: bool, frontend: &dyn Frontend) -> String;
+
+    /// `None` if the name is not one of this box's. A tool in the index is given without starting anything.
+    async fn get(&self, name: &str) -> Result<Option<Arc<dyn Tool>>>;
 }

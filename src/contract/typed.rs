@@ -23,11 +23,20 @@ impl<T: TypedTool> Tool for T {
     fn spec(&self) -> ToolSpec {
         let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
         let schema = settings.into_generator().into_root_schema_for::<T::Args>();
-        ToolSpec { name: T::NAME.into(), description: T::DESCRIPTION.into(), parameters: plain(schema.as_value()) }
+        ToolSpec::from_schema(T::NAME, T::DESCRIPTION, schema.as_value())
     }
 
     async fn prepare(&self, args: Value, scope: &Scope) -> Result<Action> {
         TypedTool::prepare(self, serde_json::from_value(args).context("bad arguments")?, scope).await
+    }
+}
+
+impl ToolSpec {
+    /// `schema` may be any JSON Schema for an object, or null for no arguments.
+    pub fn from_schema(name: &str, description: &str, schema: &Value) -> Self {
+        let mut schema = if schema.is_object() { schema.clone() } else { json!({}) };
+        schema["type"] = "object".into();
+        Self { name: name.into(), description: description.into(), parameters: plain(&schema) }
     }
 }
 

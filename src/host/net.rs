@@ -79,22 +79,29 @@ fn client_for(url: &Url, purpose: Purpose, body_bytes: u64) -> Result<Client> {
     static CLIENTS: [[OnceLock<Result<Client>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
     admit(url, purpose, body_bytes)?;
     let (loopback, tls) = (is_loopback(url), url.scheme() == "https");
-    CLIENTS[usize::from(loopback)][usize::from(tls)].get_or_init(|| build_client(loopback, tls)).clone()
+    CLIENTS[usize::from(loopback)][usize::from(tls)].get_or_init(|| build_client(loopback, tls, None)).clone()
 }
 
 #[expect(clippy::disallowed_methods, reason = "this is the one way to make a client")]
-fn build_client(loopback: bool, tls: bool) -> Result<Client> {
+fn build_client(loopback: bool, tls: bool, pinned: Option<(&str, &[SocketAddr])>) -> Result<Client> {
+    #[expect(deprecated, reason = "the other provider, AWS-LC, adds minutes of C to every user's build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = Client::builder()
         .user_agent(concat!("ods/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         // `Request::send` follows redirects itself, so that each one is admitted.
         .redirect(redirect::Policy::none());
+    if let Some((name, addresses)) = pinned {
+        builder = builder.resolve_to_addrs(name, addresses);
+    }
     if loopback {
         let localhost = [SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), SocketAddr::from((Ipv6Addr::LOCALHOST, 0))];
+        if !tls {
+            // Reading the system's certificates takes longer than all the rest of start-up.
+            builder = builder.tls_certs_only([]);
+        }
         builder = builder
             .no_proxy()
-            // Reading the system's certificates takes longer than all the rest of start-up.
-            .tls_built_in_root_certs(tls)
             .resolve_to_addrs("localhost", &localhost)
             // A new local connection costs next to nothing, while one kept idle at the prompt may have gone stale.
             .pool_max_idle_per_host(0);
@@ -127,11 +134,24 @@ pub struct Request {
     inner: reqwest::Request,
     purpose: Purpose,
     body_bytes: u64,
+    follows_redirects: bool,
+    pinned: Option<Vec<SocketAddr>>,
 }
 
 impl Request {
     pub fn new(method: Method, url: Url, purpose: Purpose) -> Self {
-        Self { inner: reqwest::Request::new(method, url), purpose, body_bytes: 0 }
+        Self {
+            inner: reqwest::Request::new(method, url),
+            purpose,
+            body_bytes: 0,
+            follows_redirects: true,
+            pinned: None,
+        }
+    }
+
+    /// A redirect is returned rather than followed. With `pinned`, the host's name stands for just those addresses.
+    pub fn single_hop(self, pinned: Option<Vec<SocketAddr>>) -> Self {
+        Self { follows_redirects: false, pinned, ..self }
     }
 
     pub fn header(mut self, name: HeaderName, value: HeaderValue) -> Self {
@@ -156,7 +176,11 @@ impl Request {
         for _ in 0..=MAX_REDIRECTS {
             let (method, url, mut headers) =
                 (request.method().clone(), request.url().clone(), request.headers().clone());
-            let client = client_for(&url, self.purpose.clone(), self.body_bytes)?;
+            let client = match url.domain().zip(self.pinned.as_deref()) {
+                None => client_for(&url, self.purpose.clone(), self.body_bytes)?,
+                pinned => admit(&url, self.purpose.clone(), self.body_bytes)
+                    .and_then(|()| build_client(false, true, pinned))?,
+            };
             // The builder turns a password in the URL into a header.
             let sending = client.request(method.clone(), url.clone()).headers(headers.clone());
             let sending = request.body_mut().take().into_iter().fold(sending, |sending, body| sending.body(body));
@@ -165,7 +189,8 @@ impl Request {
                 if error.is_connect() { Unanswered::Down(failure) } else { Unanswered::Failed(failure) }
             })?;
             let target = inner.headers().get(LOCATION).and_then(|target| url.join(target.to_str().ok()?).ok());
-            match target.filter(|_| inner.status().is_redirection() && method == Method::GET) {
+            match target.filter(|_| self.follows_redirects && inner.status().is_redirection() && method == Method::GET)
+            {
                 None => return Ok(Response { inner, silence }),
                 Some(target) => {
                     if target.origin() != url.origin() {
@@ -188,6 +213,10 @@ pub struct Response {
 impl Response {
     pub fn status(&self) -> StatusCode {
         self.inner.status()
+    }
+
+    pub fn header(&self, name: HeaderName) -> Option<String> {
+        self.inner.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
     }
 
     pub fn content_length(&self) -> Option<u64> {

@@ -4,7 +4,7 @@ use super::preview::{self, Detail};
 use super::text::{self, escape};
 use super::theme::Theme;
 use super::tty::{Key, Tty};
-use crate::contract::{Answer, Effect, Question, Result};
+use crate::contract::{Answer, Effect, Grant, Question, Result};
 
 pub async fn ask(tty: &Tty, theme: Theme, question: Question<'_>) -> Result<Answer> {
     let Question { title, effects, concern, .. } = question;
@@ -26,10 +26,15 @@ pub async fn ask(tty: &Tty, theme: Theme, question: Question<'_>) -> Result<Answ
     }
     let (changes, mild) = (preview::has_changes(effects), concern.is_none() && preview::is_mild(effects));
     let choices = format!(
-        "{} {}{} [a]lways this session [t]ell why not ",
+        "{} {}{}{} [t]ell why not ",
         theme.strong.paint(if changes { "Apply?" } else { "Allow?" }),
         if mild { "[Y]es [n]o" } else { "[y]es [N]o" },
         if changes { " [l]ist [d]iff" } else { "" },
+        match question.grant() {
+            Grant::Call => " [a]lways this session",
+            Grant::Tool => " [a]llow this tool for the session",
+            Grant::FirstUse => " (yes lasts for the session)",
+        },
     );
     let show = |lead, detail| tty.write(&format!("{lead}{}{choices}", preview::render(effects, detail, theme)));
     show("", Detail::Glance)?;

@@ -3,6 +3,7 @@
 mod files;
 mod knowledge;
 mod model;
+mod plugins;
 mod sandbox;
 mod shell;
 
@@ -33,6 +34,7 @@ async fn examine(config: &Config, frontend: &dyn Frontend) -> Vec<Check> {
     checks.push(files::storage(config));
     checks.push(knowledge::check(config));
     checks.push(sandbox::check(config).await);
+    checks.extend(plugins::checks(config).await);
     checks.push(shell::check());
     checks
 }

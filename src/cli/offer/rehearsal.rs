@@ -129,7 +129,7 @@ impl Rehearsed {
                     ended.code().or(ended.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
                 }
             };
-            Ok(Output { text: String::new(), status })
+            Ok(Output { status, ..Output::default() })
         });
         Action::new(std::mem::take(&mut self.effects), work)
     }

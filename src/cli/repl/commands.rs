@@ -108,7 +108,7 @@ impl Repl {
                 self.reconfigure()?;
             }
             ("theme", Some(name)) => config::store("theme", name).and_then(|()| self.reconfigure())?,
-            ("tools", None) => return tools::list(&self.conversation.dispatcher.registry),
+            ("tools", None) => return tools::list(&self.conversation.dispatcher.registry, false, &terminal).await,
             ("context", _) => return interruptible(context::run(&mut self.conversation, arguments, &terminal)).await,
             ("compact", None) => return interruptible(context::compact(&mut self.conversation, &terminal)).await,
             ("clear", None) => {

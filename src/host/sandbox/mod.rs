@@ -66,6 +66,17 @@ pub struct Attempt<'a> {
     pub frontend: &'a dyn Frontend,
 }
 
+/// What a program that declared its effects may do.
+#[derive(Clone, Copy)]
+pub struct Powers {
+    pub write: bool,
+    pub network: bool,
+}
+
+impl Powers {
+    pub const LOOK: Self = Self { write: false, network: false };
+}
+
 pub enum Trial {
     Ran(Ran),
     Needs(Need),
@@ -87,6 +98,7 @@ struct Rules {
     tree: Option<PathBuf>,
     /// `None` while only looking.
     stage: Option<Arc<Stage>>,
+    network: bool,
     temp: PathBuf,
     credentials: Credentials,
     protected: Vec<PathBuf>,
@@ -150,6 +162,18 @@ impl Sandbox {
         fill: impl Fn(&mut Command) -> Result<()>,
         sink: &mut impl Sink,
     ) -> Result<Trial> {
+        self.rehearse_with(None, attempt, program, fill, sink).await
+    }
+
+    /// With `powers`, it runs once, with just those.
+    pub async fn rehearse_with(
+        &self,
+        powers: Option<Powers>,
+        attempt: &Attempt<'_>,
+        program: &OsStr,
+        fill: impl Fn(&mut Command) -> Result<()>,
+        sink: &mut impl Sink,
+    ) -> Result<Trial> {
         if !self.is_available() {
             let why = if self.options.backend == Backend::Off {
                 "the sandbox setting is off".into()
@@ -167,6 +191,7 @@ impl Sandbox {
         let mut rules = Rules {
             tree,
             stage: None,
+            network: powers.is_some_and(|powers| powers.network),
             temp: self.temp()?.into(),
             credentials: self.credentials(),
             protected: self.options.protected.iter().map(|folder| real_path(folder)).collect(),
@@ -178,7 +203,7 @@ impl Sandbox {
             (Backend::Auto, true) if backend::OVERLAYS => vec![Level::Clone, Level::Overlay],
             _ => vec![Level::Clone],
         };
-        if rules.tree.is_none() || !guess::writes(&script) {
+        if rules.tree.is_none() || !powers.map_or_else(|| guess::writes(&script), |powers| powers.write) {
             levels.insert(0, Level::Look);
         }
 
@@ -225,6 +250,9 @@ impl Sandbox {
             let findings = watch.finish(&finished, &errors, &rules).await?;
             drop(finished.background);
             if findings.writes && findings.need.is_none() && rules.tree.is_some() {
+                if powers.is_some() {
+                    return Ok(Trial::Needs(Need::Unrehearsable("writes files".into())));
+                }
                 continue;
             }
             let ran = Ran { ending: finished.ending, changes: None, hidden: Vec::new(), moved };

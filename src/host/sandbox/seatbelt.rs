@@ -38,6 +38,11 @@ pub fn command(program: &OsStr, rules: &Rules) -> Command {
             "(deny file-read-data file-link (require-all (vnode-type REGULAR-FILE) (regex #\"{pattern}$\")))\n"
         );
     }
+    if rules.network {
+        profile +=
+            "(allow network-outbound (remote ip) (literal \"/private/var/run/mDNSResponder\")) (allow system-socket)\n";
+        profile += "(allow mach-lookup (global-name \"com.apple.trustd.agent\") (global-name \"com.apple.SystemConfiguration.configd\"))\n";
+    }
     command.args(["-p", &profile, "--"]).arg(program);
     command
 }

@@ -178,5 +178,5 @@ fn describe(
     };
     lines.extend(notes.take(3));
     lines.retain(|line| !line.is_empty());
-    Output { text: lines.join("\n"), status }
+    Output { text: lines.join("\n"), status, ..Output::default() }
 }

@@ -232,8 +232,8 @@ impl State {
             ("chat", Some(model)) if body["tools"][0].is_object() && !model.capabilities.contains(&"tools") => {
                 refuse(400, format!("{wanted} does not support tools"))
             }
-            ("chat", _) => self.next_reply(&body).as_ollama(name),
-            ("completions", _) => self.next_reply(&body).as_openai(name),
+            ("chat", _) => self.next_reply(body).as_ollama(name),
+            ("completions", _) => self.next_reply(body).as_openai(name),
             _ => Response::new(404, "404 page not found"),
         }
     }

@@ -174,8 +174,9 @@ impl Supervisor {
             Call::Attribute(name, size) => attribute(&target.text(name)?, size),
             Call::Execute(spot) => execute(target, spot),
             Call::ReadLink(spot, buffer, size) => read_link(target, spot, buffer, size),
+            Call::Socket { domain: libc::AF_INET | libc::AF_INET6, .. } if self.rules.network => Ok(Reply::Proceed),
             Call::Socket { domain, kind, protocol, pair } => socket(domain, kind, protocol, pair),
-            Call::Connect(socket, address, length) => connect(target, socket, address, length),
+            Call::Connect(socket, address, length) => connect(target, socket, address, length, self.rules.network),
             Call::Reach(pid, only_tests) => self.reach(pid, only_tests),
             Call::Regroup(pid, group) => {
                 let mover = if pid == 0 { target.pid } else { pid };
@@ -273,11 +274,22 @@ fn socket(domain: i32, kind: i32, protocol: i32, pair: bool) -> Verdict {
     }
 }
 
-fn connect(target: Target, socket: i32, address: u64, length: u64) -> Verdict {
+fn connect(target: Target, socket: i32, address: u64, length: u64, network: bool) -> Verdict {
     let mut bytes = [0; 110];
     target.read(address, &mut bytes[..(length as usize).min(110)])?;
+    let borrow = || {
+        let process = process::pidfd_open(thread_leader(target.pid).ok_or(Errno::SRCH)?, process::PidfdFlags::empty())?;
+        process::pidfd_getfd(process, socket, process::PidfdGetfdFlags::empty())
+    };
     if i32::from(u16::from_ne_bytes([bytes[0], bytes[1]])) != libc::AF_UNIX {
-        return Err(Need::Network.into());
+        let socket = if network { borrow()? } else { return Err(Need::Network.into()) };
+        // SAFETY: the address is our own copy, and no more than its length is read.
+        let connected = unsafe { libc::connect(socket.as_raw_fd(), bytes.as_ptr().cast(), length.min(110) as _) } == 0;
+        return if connected {
+            Ok(Reply::Value(0))
+        } else {
+            Err(Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO).into())
+        };
     }
     let name =
         |bytes: &[u8]| PathBuf::from(OsStr::from_bytes(bytes.split(|byte| *byte == 0).next().unwrap_or_default()));
@@ -286,11 +298,19 @@ fn connect(target: Target, socket: i32, address: u64, length: u64) -> Verdict {
     }
     let found = target.find_named(Spot { from: libc::AT_FDCWD, path: 0, follow: true }, name(&bytes[2..]))?;
     found.file.ok_or(Errno::NOENT)?;
-    if !NAME_SERVICES.iter().any(|service| found.path.starts_with(service)) {
+    if !NAME_SERVICES
+        .iter()
+        .chain(network.then_some(&"/run/systemd/resolve"))
+        .any(|service| found.path.starts_with(service))
+    {
         return Err(Need::Service(found.path).into());
     }
-    let process = process::pidfd_open(Pid::from_raw(target.pid).ok_or(Errno::SRCH)?, process::PidfdFlags::empty())?;
-    let socket = process::pidfd_getfd(process, socket, process::PidfdGetfdFlags::empty())?;
-    rustix::net::connect(socket, &SocketAddrUnix::new(&found.path)?)?;
+    rustix::net::connect(borrow()?, &SocketAddrUnix::new(&found.path)?)?;
     Ok(Reply::Value(0))
+}
+
+/// Calls come from threads, while descriptors are borrowed from a process.
+fn thread_leader(thread: i32) -> Option<Pid> {
+    let status = std::fs::read_to_string(format!("/proc/{thread}/status")).ok()?;
+    Pid::from_raw(status.lines().find_map(|line| line.strip_prefix("Tgid:"))?.trim().parse().ok()?)
 }

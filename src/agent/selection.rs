@@ -1,0 +1,113 @@
+//! Which tools the model is told of. The list at the prompt's start never changes; tools that fit a request are
+//! named in that request's message, and the rest are found with `find_tools`.
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Agent, Registry};
+use crate::contract::{Action, Result, Scope, Tool, ToolSpec, TypedTool};
+use crate::host::rank::rank;
+use crate::host::search::Listing;
+use crate::host::tokens;
+
+pub const CALL_TOOL: &str = "call_tool";
+/// A model with no tool support is a weak one, and reaches for whatever it is shown. It meets these only when they fit.
+const OCCASIONAL: [&str; 7] = ["web_search", "fetch_url", "recall", "forget", "skill", "subagent", "add_knowledge"];
+const SUGGESTED: usize = 3;
+const SUGGESTED_TOKENS: usize = 150;
+const FOUND: usize = 10;
+
+impl Agent {
+    /// The same for every turn of a session.
+    pub(super) fn offered(&self) -> Vec<ToolSpec> {
+        let native = self.model.info().tools;
+        let mut specs = self.dispatcher.registry.specs();
+        specs.retain(|spec| native || !OCCASIONAL.contains(&spec.name.as_str()));
+        if !self.index.is_empty() {
+            specs.push(Tool::spec(&FindTools(Registry::default())));
+            // A server passes on only calls of the tools in its list, while in text any name can be written.
+            let parameters = json!({"type": "object", "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}}, "required": ["name"]});
+            specs.extend(native.then(|| ToolSpec {
+                name: CALL_TOOL.into(),
+                description: "Call one of those other tools".into(),
+                parameters,
+            }));
+        }
+        specs
+    }
+
+    /// Lines on the few other tools that fit `request`, leaving out those that the model was `told` of.
+    pub async fn suggest_tools(&self, request: &str, told: impl Fn(&str) -> bool) -> String {
+        let (registry, native) = (&self.dispatcher.registry, self.model.info().tools);
+        let occasional = if native { String::new() } else { index_of(registry, |name| OCCASIONAL.contains(&name)) };
+        let (index, mut lines) = (occasional + &self.index, String::new());
+        for found in rank(&index, request).into_iter().filter(|found| found.is_close).take(SUGGESTED) {
+            let Ok(Some((spec, _))) = registry.exactly(found.name).await else { continue };
+            let line = format!("Tool{}: {}\n", if native { " (use call_tool)" } else { "" }, card(&spec, 120));
+            if !told(&line) && tokens::estimate(&lines) + tokens::estimate(&line) <= SUGGESTED_TOKENS {
+                lines += &line;
+            }
+        }
+        lines
+    }
+}
+
+fn index_of(registry: &Registry, wanted: impl Fn(&str) -> bool) -> String {
+    registry
+        .specs()
+        .iter()
+        .filter(|spec| wanted(&spec.name))
+        .map(|spec| format!("{}\t{}\n", spec.name, spec.description))
+        .collect()
+}
+
+fn card(spec: &ToolSpec, length: usize) -> String {
+    format!("{}: {}", spec.signature(), start(&spec.description, length))
+}
+
+fn start(text: &str, length: usize) -> String {
+    text[..text.floor_char_boundary(length)].split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+pub struct FindTools(pub Registry);
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    query: String,
+}
+
+#[async_trait]
+impl TypedTool for FindTools {
+    const NAME: &str = "find_tools";
+    const DESCRIPTION: &str = "Search for other tools, if none of these fits";
+    type Args = Args;
+
+    async fn prepare(&self, args: Args, scope: &Scope) -> Result<Action> {
+        let (registry, scope) = (self.0.clone(), scope.clone());
+        Ok(Action::new(Vec::new(), async move {
+            let index =
+                index_of(&registry, |name| OCCASIONAL.contains(&name)) + &registry.index(true, &*scope.frontend).await;
+            let mut listing = Listing::new(scope.tokens);
+            for (place, found) in rank(&index, &args.query).into_iter().take(FOUND).enumerate() {
+                let Ok(Some((spec, _))) = registry.exactly(found.name).await else { continue };
+                listing.push(format_args!("{}", card(&spec, 200)));
+                // The likeliest come with what it takes to call them rightly the first time.
+                for (name, schema) in spec.properties().filter(|_| place < 2).take(8) {
+                    let kind = schema
+                        .get("enum")
+                        .or(schema.get("type"))
+                        .map(ToString::to_string)
+                        .unwrap_or_default()
+                        .replace('"', "");
+                    let about = start(schema["description"].as_str().unwrap_or_default(), 80);
+                    if kind != "string" || !about.is_empty() {
+                        listing.push(format_args!("  {name} ({}) {about}", start(&kind, 80)));
+                    }
+                }
+            }
+            Ok(listing.finish("[no tool matches; try other words]").into())
+        }))
+    }
+}
