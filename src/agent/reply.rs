@@ -120,6 +120,10 @@ impl Agent {
                     reply.thought = true;
                     scope.frontend.show(Event::Thinking { text })?;
                 }
+                Chunk::Waiting(on) => {
+                    first = None;
+                    scope.frontend.show(Event::Waiting { on })?;
+                }
                 Chunk::Call(call) => reply.calls.push(call),
                 Chunk::Done(stop, usage) => {
                     // Not every server times itself.

@@ -13,7 +13,7 @@ pub use conversation::{Conversation, slash_command};
 
 use crate::agent::{Agent, Connect, Dispatcher, Limits, Mode, Policy, Registry, Session};
 use crate::config::Config;
-use crate::contract::{Context, Frontend, Model, Result, Scope, Silent, Tool};
+use crate::contract::{Context, Event, Frontend, Model, Result, Scope, Silent, Tool};
 use crate::host::changes::{Journal, Retention};
 use crate::host::files::Seen;
 use crate::host::knowledge::Knowledge;
@@ -55,7 +55,7 @@ impl App {
             private: ["ods.db", "ods.db-wal", "journal", "knowledge"]
                 .map(|name| paths.data.join(name))
                 .into_iter()
-                .chain([paths.config.join("keys")])
+                .chain([paths.keys_file()])
                 .collect(),
             largest_change: retention.bytes,
         }));
@@ -93,6 +93,9 @@ impl App {
             return Ok(model);
         }
         let model = models::connect(&self.model_options(name), frontend).await?;
+        if model.info().hosted {
+            frontend.show(Event::notice(format!("{} is hosted: text leaves this machine", model.info().name)))?;
+        }
         self.models.lock().unwrap().insert(name.unwrap_or_default().into(), model.clone());
         Ok(model)
     }

@@ -63,11 +63,20 @@ pub fn store(key: &str, value: &str) -> Result<()> {
     Ok(())
 }
 
+/// A key may have been pasted into a setting that should only say where it is.
+fn shown_entries(config: &Config) -> Result<Vec<(String, Value)>> {
+    let mut entries = config.entries()?;
+    for (_, value) in entries.iter_mut().filter(|(key, _)| key.contains(".api_key_")) {
+        crate::host::secrets::mask_json(value);
+    }
+    Ok(entries)
+}
+
 fn show(config: &Config) -> Result<()> {
     const VALUE_COLUMNS: usize = 52;
-    for (key, value) in config.entries()? {
+    for (key, value) in shown_entries(config)? {
         let setting = match value {
-            // Seldom set, and there are three for each provider.
+            // Seldom set, and there are several for each provider.
             Value::Null if key.starts_with("providers.") => continue,
             Value::Null => format!("# {key} is not set"),
             value => format!("{key} = {value}"),
@@ -78,7 +87,7 @@ fn show(config: &Config) -> Result<()> {
 }
 
 fn get(config: &Config, key: &str) -> Status {
-    let entries = config.entries()?;
+    let entries = shown_entries(config)?;
     let unknown = || Mistake::unknown(key, entries.iter().map(|(known, _)| known.as_str())).about(key);
     match &entries.iter().find(|(known, _)| known == key).ok_or_else(unknown)?.1 {
         Value::Null => return Ok(1),

@@ -71,7 +71,7 @@ async fn model_place(config: &Config) -> Result<(String, Option<bool>)> {
     let options = models::Options { start_server: false, silence: Duration::from_secs(5), ..config.model_options() };
     let (provider, address) = models::address(&options)?;
     let hosted = match options.choice() {
-        _ if !net::is_loopback(&address) => Some(true),
+        _ if models::is_hosted_provider(provider) || !net::is_loopback(&address) => Some(true),
         // A local Ollama passes some models on to its cloud, but such a model is never picked unless it is named.
         (_, Some(_)) if provider == models::OLLAMA => {
             models::connect(&options, &Silent).await.ok().map(|model| model.info().hosted)

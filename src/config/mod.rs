@@ -86,6 +86,7 @@ impl Config {
             silence: Duration::from_secs(settings.silence_timeout),
             start_server: settings.start_server,
             providers: settings.providers.clone(),
+            keys_file: self.paths.keys_file(),
             data: self.paths.data.clone(),
             cache: self.paths.cache.clone(),
         }

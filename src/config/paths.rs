@@ -30,6 +30,10 @@ impl Paths {
         })
     }
 
+    pub fn keys_file(&self) -> PathBuf {
+        self.config.join("keys")
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }

@@ -47,6 +47,8 @@ pub enum Chunk {
     Text(String),
     Thinking(String),
     Call(ToolCall),
+    /// The reply is held up, for this reason.
+    Waiting(String),
     Done(Stop, Usage),
 }
 

@@ -60,6 +60,11 @@ pub fn admit(url: &Url, purpose: Purpose, body_bytes: u64) -> Result<()> {
     }
 }
 
+/// Admits a request to a local `gateway` that passes it on to a hosted `provider`.
+pub fn admit_relayed(provider: &str, gateway: &Url, purpose: Purpose, body_bytes: u64) -> Result<()> {
+    privacy::record_request(&format!("{provider} through {}", origin(gateway)), purpose.name(), body_bytes)
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
@@ -75,7 +80,7 @@ pub fn origin(url: &Url) -> String {
 }
 
 /// Admits one request and gives the client to send it with.
-fn client_for(url: &Url, purpose: Purpose, body_bytes: u64) -> Result<Client> {
+pub fn client_for(url: &Url, purpose: Purpose, body_bytes: u64) -> Result<Client> {
     static CLIENTS: [[OnceLock<Result<Client>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
     admit(url, purpose, body_bytes)?;
     let (loopback, tls) = (is_loopback(url), url.scheme() == "https");
@@ -195,6 +200,8 @@ impl Request {
                 Some(target) => {
                     if target.origin() != url.origin() {
                         headers.remove(AUTHORIZATION);
+                        let plain = headers.iter().filter(|(_, value)| !value.is_sensitive());
+                        headers = plain.map(|(name, value)| (name.clone(), value.clone())).collect();
                     }
                     request = reqwest::Request::new(method, target);
                     *request.headers_mut() = headers;

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::hosted::Service;
+
 pub const OLLAMA: &str = "ollama";
 pub const MLX: &str = "mlx";
 pub const LLAMA_CPP: &str = "llamacpp";
@@ -23,34 +25,48 @@ pub struct Options {
     pub silence: Duration,
     pub start_server: bool,
     pub providers: BTreeMap<String, Provider>,
+    pub keys_file: PathBuf,
     pub data: PathBuf,
     pub cache: PathBuf,
 }
 
 impl Options {
-    /// The provider, and the model if one is named. Ollama's names may hold slashes too, so only a known
-    /// provider counts as a prefix.
+    /// The provider, and the model if one is named.
     pub fn choice(&self) -> (&str, Option<&str>) {
         let full = self.model.as_deref().unwrap_or_default();
-        let (prefix, rest) = full.split_once('/').unwrap_or((full, ""));
-        let (provider, name) = if self.providers.contains_key(prefix) { (prefix, rest) } else { (OLLAMA, full) };
+        let (provider, name) = self.provider_in(full).unwrap_or((OLLAMA, full));
         (provider, Some(name).filter(|name| !name.is_empty()))
+    }
+
+    /// The provider that a name starts with, and the rest. Ollama's names may hold slashes too, so only a known
+    /// provider counts, and a hosted one only with its slash.
+    pub(super) fn provider_in<'a>(&self, full: &'a str) -> Option<(&'a str, &'a str)> {
+        let (prefix, rest) = full.split_once('/').unwrap_or((full, ""));
+        let known = if Service::named(prefix).is_some() { prefix != full } else { self.providers.contains_key(prefix) };
+        known.then_some((prefix, rest))
     }
 }
 
-/// A model server. All but `ollama` speak OpenAI's chat API.
+/// A model server. All but `ollama` and the hosted providers speak OpenAI's chat API.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Provider {
     pub url: String,
     /// The variable that holds the key, so that no key is written to a file.
     pub api_key_env: Option<String>,
+    /// A shell command that prints the key.
+    pub api_key_command: Option<String>,
+    /// For Bedrock and Vertex.
+    pub region: Option<String>,
+    /// For Vertex.
+    pub project: Option<String>,
     /// Whether to send tool definitions, overriding what the server says or is known for.
     pub tools: Option<bool>,
     /// The server's limit in tokens, where it does not report one.
     pub context: Option<usize>,
 }
 
+/// The hosted providers are not among them, since every start-up pays for each entry.
 pub fn presets() -> BTreeMap<String, Provider> {
     let at = |url: &str| Provider { url: url.into(), ..Provider::default() };
     BTreeMap::from([

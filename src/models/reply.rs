@@ -50,7 +50,7 @@ pub fn chunks(
     })
 }
 
-fn ended_early() -> Error {
+pub fn ended_early() -> Error {
     Error::new("the reply ended early: the server stopped before it was done").hint("try again, or run \"ods doctor\"")
 }
 
@@ -67,7 +67,10 @@ pub fn parse(server: &str, line: &str) -> Result<Value> {
 /// An error body from any of the servers, with an overflowing prompt told apart.
 pub fn failure(lead: &str, body: &Value) -> Error {
     const MAX_REASON: usize = 400;
-    const OVERFLOW: [&str; 6] = [
+    const OVERFLOW: [&str; 9] = [
+        "prompt is too long",
+        "Input is too long",
+        "exceeds the maximum number of tokens",
         "exceeds the available context",
         "exceeds the context",
         "longer than the context",

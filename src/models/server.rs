@@ -1,17 +1,21 @@
 //! One model server's address and key, and its refusals put into words.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use reqwest::header::{AUTHORIZATION, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
+use super::hosted::Service;
+use super::key::Key;
 use super::options::{OLLAMA, Options, Provider};
 use super::{ollama, reply};
 use crate::contract::{Error, Result};
 use crate::host::net::{self, Purpose, Request, Response, Unanswered};
+use crate::host::privacy;
 
 #[derive(Clone)]
 pub struct Server {
@@ -20,25 +24,65 @@ pub struct Server {
     /// Ends in a slash, so that routes join onto a path prefix.
     pub base: Url,
     pub silence: Duration,
-    key: Option<HeaderValue>,
+    pub key: Option<Key>,
+    service: Option<Service>,
+    keys_file: PathBuf,
 }
 
 impl Server {
-    pub fn new(options: &Options, name: &str) -> Result<Self> {
-        let provider = options.providers.get(name).cloned().unwrap_or_default();
-        let parsed = if name == OLLAMA { ollama::parse_host(&provider.url) } else { Url::parse(&provider.url).ok() };
+    pub async fn new(options: &Options, name: &str) -> Result<Self> {
+        let mut server = Self::without_key(options, name)?;
+        server.find_key().await?;
+        Ok(server)
+    }
+
+    /// Reads no file and runs no command.
+    pub fn without_key(options: &Options, name: &str) -> Result<Self> {
+        let (provider, service) = (options.providers.get(name).cloned().unwrap_or_default(), Service::named(name));
+        let url = match service {
+            Some(service) if provider.url.is_empty() => service.default_url(name, &provider)?,
+            _ => provider.url.clone(),
+        };
+        let parsed = if name == OLLAMA { ollama::parse_host(&url) } else { Url::parse(&url).ok() };
         let mut base = parsed.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
             let variable = if name == OLLAMA { "correct OLLAMA_HOST, or " } else { "" };
-            Error::new(format!("{:?} is not an HTTP address for {name}", provider.url))
+            Error::new(format!("{url:?} is not an HTTP address for {name}"))
                 .hint(format!("{variable}run \"ods config set providers.{name}.url http://HOST:PORT\""))
         })?;
         let path = match base.path().trim_end_matches('/') {
-            "" if name != OLLAMA => "/v1/".into(),
+            "" if name != OLLAMA => service.map_or("/v1/", Service::default_path).into(),
             prefix => format!("{prefix}/"),
         };
         base.set_path(&path);
-        let key = provider.api_key_env.as_deref().map(|variable| bearer(name, variable)).transpose()?;
-        Ok(Self { name: name.into(), provider, base, silence: options.silence, key })
+        let (silence, keys_file) = (options.silence, options.keys_file.clone());
+        Ok(Self { name: name.into(), provider, base, silence, key: None, service, keys_file })
+    }
+
+    pub async fn find_key(&mut self) -> Result<()> {
+        if privacy::is_offline() {
+            // Refused now, because a key's command may itself go to the network.
+            self.admit_gateway(Purpose::Models, 0)?;
+            net::admit(&self.base, Purpose::Models, 0)?;
+        }
+        let (name, usual) = (&self.name, self.service.map_or(&[][..], Service::key_variables));
+        let file = (self.service.is_some() || !self.is_local()).then_some(self.keys_file.as_path());
+        self.key = Key::find(name, &self.provider, usual, file).await?;
+        match usual.first().filter(|_| self.key.is_none()) {
+            None => Ok(()),
+            Some(variable) => Err(Error::new(format!("there is no key for {name}")).hint(format!(
+                "export {variable}, set providers.{name}.api_key_command, or put {name} = \"KEY\" in {}",
+                self.keys_file.display()
+            ))),
+        }
+    }
+
+    /// A hosted provider at a loopback address is a gateway, so what it is sent leaves the machine all the same.
+    pub fn admit_gateway(&self, purpose: Purpose, body_bytes: u64) -> Result<()> {
+        if self.service.is_some() && self.is_local() {
+            net::admit_relayed(&self.name, &self.base, purpose, body_bytes)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn is_local(&self) -> bool {
@@ -51,11 +95,19 @@ impl Server {
 
     pub fn request(&self, method: Method, route: &str, purpose: Purpose) -> Request {
         let request = Request::new(method, self.url(route), purpose);
-        self.key.iter().fold(request, |request, key| request.header(AUTHORIZATION, key.clone()))
+        let Some(key) = &self.key else { return request };
+        match self.service {
+            Some(Service::Anthropic) => request
+                .header(HeaderName::from_static("x-api-key"), key.header(""))
+                .header(HeaderName::from_static("anthropic-version"), HeaderValue::from_static("2023-06-01")),
+            Some(Service::Gemini) => request.header(HeaderName::from_static("x-goog-api-key"), key.header("")),
+            _ => request.header(AUTHORIZATION, key.header("Bearer ")),
+        }
     }
 
     /// Whatever the server says on `route`, which shows that it is up.
     pub async fn probe(&self, route: &str) -> Result<Response, Unanswered> {
+        self.admit_gateway(Purpose::Models, 0)?;
         self.request(Method::GET, route, Purpose::Models).send(self.silence).await
     }
 
@@ -78,29 +130,26 @@ impl Server {
         if status.is_success() {
             return Ok(response);
         }
-        let text = response.text().await.unwrap_or_default();
-        let body = serde_json::from_str(&text).unwrap_or(Value::String(text));
-        let error = reply::failure(&format!("{} answered {status}", self.name), &body);
-        Err(match status {
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => error.hint(format!(
+        Err(self.refusal(status, &response.text().await.unwrap_or_default()))
+    }
+
+    pub fn refusal(&self, status: StatusCode, body: &str) -> Error {
+        let error = self.failure(&format!("{} answered {status}", self.name), body);
+        match (status, &self.key) {
+            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, Some(key)) => {
+                error.hint(format!("check the key from {}, and what it is allowed", key.source))
+            }
+            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, None) => error.hint(format!(
                 "export the server's key, and run \"ods config set providers.{}.api_key_env VARIABLE\"",
                 self.name
             )),
             _ => error,
-        })
+        }
     }
-}
 
-fn bearer(provider: &str, variable: &str) -> Result<HeaderValue> {
-    let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
-    let mut header =
-        key.and_then(|key| HeaderValue::try_from(format!("Bearer {}", key.trim())).ok()).ok_or_else(|| {
-            Error::new(format!("the variable named by providers.{provider}.api_key_env holds no usable key")).hint(
-                format!(
-                    "export the key in the variable that \"ods config get providers.{provider}.api_key_env\" names"
-                ),
-            )
-        })?;
-    header.set_sensitive(true);
-    Ok(header)
+    /// What the server said, as JSON or as text, with the key hidden.
+    pub fn failure(&self, lead: &str, said: &str) -> Error {
+        let said = self.key.as_ref().map_or_else(|| said.into(), |key| key.hide_in(said));
+        reply::failure(lead, &serde_json::from_str(&said).unwrap_or(Value::String(said)))
+    }
 }

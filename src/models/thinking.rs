@@ -30,7 +30,7 @@ impl Splitter {
     pub fn pass(&mut self, chunk: Chunk) -> Vec<Chunk> {
         match chunk {
             Chunk::Text(text) => self.text(&text),
-            Chunk::Thinking(_) => vec![chunk],
+            Chunk::Thinking(_) | Chunk::Waiting(_) => vec![chunk],
             Chunk::Call(_) | Chunk::Done(..) => self.flush().into_iter().chain([chunk]).collect(),
         }
     }

@@ -10,6 +10,7 @@ mod config;
 mod digest;
 mod doctor;
 mod files;
+mod hosted;
 mod install;
 mod knowledge;
 mod layers;

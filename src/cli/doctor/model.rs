@@ -19,7 +19,11 @@ const SMALL_CONTEXT: usize = 4096;
 pub async fn checks(config: &Config, frontend: &dyn Frontend) -> Vec<Check> {
     let mut options = config.model_options();
     options.silence = options.silence.min(PATIENCE);
-    let reached = async { Ok((models::list(&options, frontend).await?, models::address(&options)?)) };
+    let asked = models::can_list(&options);
+    let reached = async {
+        let listed = if asked { models::list(&options, frontend).await? } else { Vec::new() };
+        Ok((listed, models::address(&options)?))
+    };
     let (listed, (provider, address)) = match reached.await {
         Ok(reached) => reached,
         Err(error) => {
@@ -30,7 +34,13 @@ pub async fn checks(config: &Config, frontend: &dyn Frontend) -> Vec<Check> {
             )];
         }
     };
-    let server = Check::ok("server", format!("{provider} answers at {}", net::origin(&address)));
+    let origin = net::origin(&address);
+    let server = if asked {
+        Check::ok("server", format!("{provider} answers at {origin}"))
+    } else {
+        let detail = format!("{provider} at {origin} lists no models, so it was not contacted");
+        Check::warn("server", detail, "try the key and the model with \"ods ask hello\"")
+    };
     let model = match models::connect(&options, frontend).await {
         Ok(model) => model,
         Err(error) => return vec![server, Check::failed("model", error, "run \"ods setup\"")],

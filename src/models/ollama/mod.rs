@@ -51,7 +51,7 @@ struct Listing {
 
 impl<'a> Ollama<'a> {
     pub async fn reach(options: &'a Options, frontend: &dyn Frontend) -> Result<Self> {
-        let server = Server::new(options, OLLAMA)?;
+        let server = Server::new(options, OLLAMA).await?;
         let (tags, running) = join(server.get::<Listing>("api/tags"), server.get::<Listing>("api/ps")).await;
         let tags = match tags {
             Err(Unanswered::Down(down)) => start(options, &server, down, frontend).await?,
@@ -163,8 +163,7 @@ impl<'a> Ollama<'a> {
 
     /// A name that starts like a provider's needs `ollama/` before it.
     pub fn full_name(&self, name: &str) -> String {
-        let shadowed = name.split('/').next().is_some_and(|prefix| self.options.providers.contains_key(prefix));
-        if shadowed { format!("{OLLAMA}/{name}") } else { name.into() }
+        if self.options.provider_in(name).is_some() { format!("{OLLAMA}/{name}") } else { name.into() }
     }
 
     fn not_installed(&self, name: &str) -> Error {

@@ -22,7 +22,7 @@ use crate::host::process;
 const MLX_DEFAULT: &str = "default_model";
 
 pub async fn connect(options: &Options, provider: &str, name: Option<&str>, frontend: &dyn Frontend) -> Result<Chat> {
-    let server = Server::new(options, provider)?;
+    let server = Server::new(options, provider).await?;
     // MLX lists its models by scanning the disk, and says nothing there that a chat needs.
     let route = if provider == MLX { "../health" } else { "models" };
     let listing = reach(options, &server, route, name, frontend).await?;
@@ -60,7 +60,7 @@ pub async fn list(
     name: Option<&str>,
     frontend: &dyn Frontend,
 ) -> Result<Vec<Listed>> {
-    let server = Server::new(options, provider)?;
+    let server = Server::new(options, provider).await?;
     let listing = reach(options, &server, "models", name, frontend).await?;
     let listed = |(id, entry): (&str, &Value)| Listed {
         name: format!("{provider}/{id}"),

@@ -11,6 +11,7 @@ use async_trait::async_trait;
 use futures_util::StreamExt;
 
 use crate::contract::{Chunk, ChunkStream, Model, ModelInfo, Request, Result, Stop, Usage};
+pub use spell::spell_out;
 use watch::Watch;
 
 pub fn wrap(model: Arc<dyn Model>) -> Arc<dyn Model> {
@@ -29,7 +30,7 @@ impl Model for TextCalls {
         let mut watch = Watch::new(request.tools.clone());
         let watching = !request.tools.is_empty();
         if !self.info().tools {
-            spell::spell_out(&mut request);
+            spell_out(&mut request);
         }
         let mut chunks = self.0.chat(request).await?;
         if !watching {

@@ -29,6 +29,7 @@ pub async fn explain(model: &dyn Model, command: &str, frontend: &dyn Frontend) 
     while let Some(chunk) = chunks.next().await {
         match chunk? {
             Chunk::Text(text) => frontend.show(Event::Text { text })?,
+            Chunk::Waiting(on) => frontend.show(Event::Waiting { on })?,
             Chunk::Done(Stop::Length, _) => return Err(Error::new("the reply reached its length limit")),
             _ => {}
         }

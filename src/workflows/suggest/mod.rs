@@ -64,7 +64,7 @@ impl Suggester {
         let mut problem = String::new();
         for attempt in 0..ATTEMPTS {
             frontend.show(Event::waiting(&self.model.info().name))?;
-            let reply = self.reply(attempt).await?;
+            let reply = self.reply(attempt, frontend).await?;
             let mut rejected = None;
             for command in extract::candidates(&reply) {
                 let known = self.failed.contains(&command).then(|| "that is the command that failed".to_owned());
@@ -91,7 +91,7 @@ impl Suggester {
 
     /// Hangs up as soon as the command is complete, which stops the generation. A reply that was cut off is empty,
     /// because half a command can be a different, valid one.
-    async fn reply(&self, attempt: usize) -> Result<String> {
+    async fn reply(&self, attempt: usize, frontend: &dyn Frontend) -> Result<String> {
         let prefill = self.model.info().prefill;
         let mut messages = self.messages.clone();
         messages.extend(prefill.then(|| Message::assistant(prompt::fence(&self.place))));
@@ -102,6 +102,7 @@ impl Suggester {
         while let Some(chunk) = chunks.next().await {
             match chunk? {
                 Chunk::Text(text) => reply += &text,
+                Chunk::Waiting(on) => frontend.show(Event::Waiting { on })?,
                 Chunk::Done(Stop::Length, _) => reply.clear(),
                 _ => {}
             }

@@ -18,6 +18,7 @@ mod server;
 mod shell;
 mod terminal;
 mod tree;
+mod wire;
 mod world;
 
 use std::time::{Duration, Instant};
@@ -29,6 +30,7 @@ pub use server::{MODEL, Model, Server};
 pub(crate) use shell::in_every_shell;
 pub use shell::{Prompt, Shell};
 pub use terminal::{Terminal, key};
+pub use wire::{Ending, Wire};
 pub use world::World;
 
 /// Long enough for a loaded machine. Only a failing test waits this long.
