@@ -6,7 +6,7 @@ use super::{Agent, Session};
 use crate::contract::{Chunk, Event, Frontend, Message, Request, Result, Role, ToolSpec};
 use crate::host::digest::condense;
 use crate::host::store::State;
-use crate::host::tokens::estimate;
+use crate::host::tokens::{estimate, first_lines};
 
 /// Role markers around each message.
 const FRAME: usize = 6;
@@ -43,7 +43,13 @@ impl Session {
                 .rsplit_once('\n')
                 .filter(|(_, last)| message.role == Role::User && estimate(last) < tokens / 2);
             let (body, last) = split.unwrap_or((&message.text, ""));
-            let body = condense(body, request, tokens.saturating_sub(estimate(last) + 2)).text;
+            let room = tokens.saturating_sub(estimate(last) + 6);
+            // In so little room, a digest would be all headings.
+            let body = if tokens <= STUB {
+                first_lines(body.lines(), room).0.join("\n") + "\n[...]"
+            } else {
+                condense(body, request, room).text
+            };
             message.text = format!("{}\n{last}", body.trim_end());
         }
     }
@@ -147,8 +153,10 @@ impl Agent {
                 }
             }
         }
-        session.head.summary =
-            condense(if summary.trim().is_empty() { &notes } else { &summary }.trim(), "", tokens).text;
+        session.head.summary = match summary.trim() {
+            "" => first_lines(notes.trim().lines().rev(), tokens).0.into_iter().rev().collect::<Vec<_>>().join("\n"),
+            summary => condense(summary, "", tokens).text,
+        };
         indices.iter().for_each(|index| session.entries[*index].state = State::Folded);
         session.save();
         Ok(())

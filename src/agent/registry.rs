@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::selection::FindTools;
 use crate::contract::{Error, Frontend, Result, Tool, ToolSpec, Toolbox, TypedTool};
+use crate::host::knowledge::Knowledge;
 use crate::host::words;
 
 /// What models trained on other harnesses call the core tools.
@@ -24,6 +25,8 @@ pub struct Registry {
     tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
     /// Their tools are offered only when they fit a request, and never hide a registered one.
     pub toolboxes: Vec<Arc<dyn Toolbox>>,
+    /// If it has its embedding model, tools are also found by meaning.
+    pub knowledge: Option<Knowledge>,
 }
 
 impl Registry {

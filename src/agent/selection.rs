@@ -1,13 +1,15 @@
 //! Which tools the model is told of. The list at the prompt's start never changes; tools that fit a request are
 //! named in that request's message, and the rest are found with `find_tools`.
 
+use std::collections::HashMap;
+
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Agent, Registry};
-use crate::contract::{Action, Result, Scope, Tool, ToolSpec, TypedTool};
+use crate::contract::{Action, Event, Result, Scope, Tool, ToolSpec, TypedTool};
 use crate::host::rank::rank;
 use crate::host::search::Listing;
 use crate::host::tokens;
@@ -71,6 +73,29 @@ fn start(text: &str, length: usize) -> String {
     text[..text.floor_char_boundary(length)].split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// Best first. People and small models seldom use a description's own words, so meaning counts most where it is known.
+async fn search<'a>(registry: &Registry, index: &'a str, query: &str, scope: &Scope) -> Result<Vec<&'a str>> {
+    const WORDS_WEIGHT: f32 = 0.15;
+    let by_words = rank(index, query);
+    let cosines = match registry.knowledge.as_ref().filter(|knowledge| knowledge.has_model()) {
+        Some(knowledge) => {
+            let texts = index.lines().map(|line| start(&line.replace('_', " ").replace('\t', ": "), 300)).collect();
+            knowledge.closeness(texts, query.into(), &*scope.frontend).await
+        }
+        None => Ok(Vec::new()),
+    };
+    let cosines = cosines.or_else(|error| {
+        scope.frontend.show(Event::notice(format!("searching by words alone: {error:#}"))).map(|()| Vec::new())
+    })?;
+    let mut scores: HashMap<_, _> = index.lines().filter_map(|line| line.split('\t').next()).zip(cosines).collect();
+    for found in &by_words {
+        *scores.entry(found.name).or_default() += WORDS_WEIGHT * found.score / by_words[0].score;
+    }
+    let mut names: Vec<_> = scores.keys().copied().collect();
+    names.sort_by(|a, b| scores[b].total_cmp(&scores[a]).then((a.len(), a).cmp(&(b.len(), b))));
+    Ok(names)
+}
+
 pub struct FindTools(pub Registry);
 
 #[derive(Deserialize, JsonSchema)]
@@ -90,8 +115,10 @@ impl TypedTool for FindTools {
             let index =
                 index_of(&registry, |name| OCCASIONAL.contains(&name)) + &registry.index(true, &*scope.frontend).await;
             let mut listing = Listing::new(scope.tokens);
-            for (place, found) in rank(&index, &args.query).into_iter().take(FOUND).enumerate() {
-                let Ok(Some((spec, _))) = registry.exactly(found.name).await else { continue };
+            for (place, name) in
+                search(&registry, &index, &args.query, &scope).await?.into_iter().take(FOUND).enumerate()
+            {
+                let Ok(Some((spec, _))) = registry.exactly(name).await else { continue };
                 listing.push(format_args!("{}", card(&spec, 200)));
                 // The likeliest come with what it takes to call them rightly the first time.
                 for (name, schema) in spec.properties().filter(|_| place < 2).take(8) {

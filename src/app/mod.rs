@@ -120,8 +120,8 @@ impl App {
     }
 
     pub fn registry(&self) -> Registry {
-        let knowledge =
-            tools::knowledge(&self.shell, Knowledge::new(&self.config.paths.data, &self.config.paths.cache));
+        let base = Knowledge::new(&self.config.paths.data, &self.config.paths.cache);
+        let knowledge = tools::knowledge(&self.shell, base.clone());
         let tools = [
             self.file_tools(),
             tools::keepers(&self.store, &self.library),
@@ -129,6 +129,7 @@ impl App {
             tools::web(&self.config.settings.search),
         ];
         let mut registry: Registry = tools.into_iter().flatten().collect();
+        registry.knowledge = Some(base);
         let timeout = Duration::from_secs(self.config.settings.shell.timeout);
         registry.toolboxes.push(Arc::new(tools::PluginBox {
             plugins: self.plugins(),

@@ -22,6 +22,8 @@ pub enum Command {
     },
     /// Write a plugin to start from, and print its path
     New { name: String },
+    /// Let the model find tools by meaning too; fetches the embedding model (91 MB) if it is missing
+    Index,
     /// Call one tool, under the same policy as the agent
     Call {
         /// Approve the call without asking
@@ -49,6 +51,21 @@ pub async fn run(global: &Global, command: Command) -> Status {
     let mut stdout = std::io::stdout();
     match command {
         Command::List { json } => list(&app.registry(), json, &Terminal::new()).await?,
+        Command::Index => {
+            let (registry, terminal) = (app.registry(), Arc::new(Terminal::configured(&app.config)));
+            let index = async {
+                if let Some(knowledge) = &registry.knowledge {
+                    knowledge.install_model(app.config.model_options().silence, &*terminal).await?;
+                }
+                // A search embeds whatever is new.
+                app.dispatcher(registry, false)
+                    .call("find_tools", &"indexing".into(), &app.scope(terminal.clone()))
+                    .await
+            };
+            interruptible(index).await?;
+            terminal.settle()?;
+            writeln!(stdout, "tools are now found by meaning as well as by words")?;
+        }
         Command::New { name } => {
             if !plugins::is_valid_name(&name) || app.registry().specs().iter().any(|spec| spec.name == name) {
                 return Err(Error::usage(format!("a plugin cannot be named {name:?}"))

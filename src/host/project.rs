@@ -82,17 +82,8 @@ async fn git_state(root: &Path, sandbox: &Sandbox) -> String {
 
 /// The first lines that say something, without badges and markup.
 fn opening(text: &str, budget: usize) -> String {
-    let mut kept = String::new();
-    for line in text
-        .lines()
-        .map(str::trim_end)
-        .filter(|line| !line.is_empty() && !["<", "[![", "!["].iter().any(|mark| line.trim_start().starts_with(mark)))
-    {
-        let line = format!("{}\n", &line[..line.floor_char_boundary(300)]);
-        if tokens::estimate(&kept) + tokens::estimate(&line) > budget {
-            return kept + "[...]\n";
-        }
-        kept += &line;
-    }
-    kept
+    let says_something =
+        |line: &&str| !line.is_empty() && !["<", "[![", "!["].iter().any(|mark| line.trim_start().starts_with(mark));
+    let (lines, cut) = tokens::first_lines(text.lines().map(str::trim_end).filter(says_something), budget);
+    lines.into_iter().chain(cut.then_some("[...]")).map(|line| format!("{line}\n")).collect()
 }

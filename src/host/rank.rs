@@ -39,12 +39,12 @@ pub struct Ranked<'a> {
     pub name: &'a str,
     /// Whether it fits well enough to be offered unasked.
     pub is_close: bool,
-    score: f32,
+    pub score: f32,
 }
 
 /// A word without the ending that its forms differ in.
 fn stem(word: &str) -> &str {
-    let cut = ["ing", "ies", "ion", "ed", "es", "e", "s", "y"]
+    let cut = ["ing", "ies", "ie", "ion", "ed", "es", "e", "s", "y"]
         .iter()
         .find_map(|ending| word.strip_suffix(ending).filter(|stem| stem.len() > 2));
     let stem = cut.unwrap_or(word);

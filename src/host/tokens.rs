@@ -91,3 +91,18 @@ fn cost(previous: char, next: char) -> usize {
         _ => next.len_utf8() * TOKEN,
     }
 }
+
+/// As many of `lines` as fit in `budget`, each cut short enough to leave room for others, and whether any text was lost.
+pub fn first_lines<'a>(lines: impl Iterator<Item = &'a str>, budget: usize) -> (Vec<&'a str>, bool) {
+    let (mut kept, mut used, mut cut) = (Vec::new(), 0, false);
+    for whole in lines {
+        let line = &whole[..whole.floor_char_boundary(budget.min(300))];
+        used += estimate(line) + 1;
+        if used > budget {
+            return (kept, true);
+        }
+        cut |= line.len() < whole.len();
+        kept.push(line);
+    }
+    (kept, cut)
+}

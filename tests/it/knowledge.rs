@@ -271,6 +271,9 @@ fn the_real_model_finds_passages_by_meaning_and_embeds_each_once() {
     let embedded = || knowledge(&world, &["add", "--json"]).ok().json()["embedded"].clone();
     assert_eq!(embedded(), 3);
     assert_eq!(found(&world, &["-n1", "paying bills"]), ["b.txt"]);
+    world.script(world.ods_home.join("tools/zq"), "echo '{\"description\": \"Forecast rain and temperature\"}'");
+    let tools = world.ods(&["tools", "call", "find_tools", r#"{"query": "will I need an umbrella?"}"#]);
+    assert!(tools.patience(Duration::from_secs(600)).run().ok().stdout.starts_with("zq("));
     world.ods(&["doctor"]).run().stdout_has("3 passages, searched by keyword and by meaning");
 
     // As if killed in mid-write, after which a file gains a passage.

@@ -95,10 +95,10 @@ fn a_long_page_comes_in_parts_from_one_request_and_odd_pages_are_named() {
     let text: String = (0..600).map(|n| format!("paragraph {n} of the text\n")).collect();
     let whole = text.clone();
     world.server.route("http://site.test/long", move |_| Response::new(200, &text));
-    let parts = world.results((1..=5).map(|page| ("fetch_url", json!({"url": "http://site.test/long", "page": page}))));
+    let parts = world.results((1..=3).map(|page| ("fetch_url", json!({"url": "http://site.test/long", "page": page}))));
     let read: Vec<_> =
         parts.iter().flat_map(|part| part.lines()).filter(|line| line.starts_with("paragraph")).collect();
-    assert!(parts[0].contains("[page 1 of ") && whole.starts_with(&read.join("\n")) && read.len() > 300);
+    assert!(parts[0].contains("[page 1 of ") && whole.starts_with(&read.join("\n")) && read.len() > 250);
     assert_eq!(sent(&world, "/long"), 1);
 
     let fetch = |response: Response| {

@@ -4,6 +4,7 @@
 //! by the text that they stand for, so the two cannot disagree whenever a process stops.
 
 mod add;
+mod closeness;
 mod embedder;
 mod keywords;
 mod model;
