@@ -48,8 +48,8 @@ def fetch_models(binary: Path, cache: Path) -> None:
     subprocess.run(["chmod", "-R", "a+rX", cache], check=True)
 
 
-def index(folder: Path, models: Path) -> None:
-    """Makes a new knowledge base of `folder`, and times that and a search of it."""
+def index(folder: Path, models: Path | None) -> None:
+    """Makes a new knowledge base of `folder`, and times that and a search of it. Without `models`, keywords only."""
     home = Path(f"ods-{folder.name}").absolute()
     os.environ.update(ODS_HOME=str(home), ODS_OFFLINE="true")
 
@@ -57,15 +57,17 @@ def index(folder: Path, models: Path) -> None:
         start = time.perf_counter()
         return ods("add", "--json", str(folder)), time.perf_counter() - start
 
-    added, keywords = timed_add()
-    shutil.copytree(models, home / "cache/embedding")
-    embedded, vectors = timed_add()
-    assert ods("list", "--json")["without_vectors"] == 0
+    added, seconds = timed_add()
     size = sum(path.stat().st_size for path in folder.iterdir()) / added["passages"]
+    print(f"\n{added['passages']} passages of {size:.0f} bytes in {added['indexed']} files\n  keywords {seconds:.2f} s")
+    if models:
+        shutil.copytree(models, home / "cache/embedding")
+        added, seconds = timed_add()
+        assert ods("list", "--json")["without_vectors"] == 0
+        print(f"  {added['embedded']} vectors {seconds:.1f} s")
     stored = sum(path.stat().st_size for path in (home / "data/knowledge").rglob("*")) / 1e6
-    print(f"\n{added['passages']} passages of {size:.0f} bytes in {added['indexed']} files; index {stored:.1f} MB")
-    print(f"  keywords {keywords:.2f} s, {embedded['embedded']} vectors {vectors:.1f} s, again {timed_add()[1]:.2f} s")
-    cases = [search_case(mode, flags) for mode, flags in MODES.items()]
+    print(f"  adding again {timed_add()[1]:.2f} s; index {stored:.1f} MB")
+    cases = [search_case(mode, flags) for mode, flags in MODES.items() if models or mode == "keyword"]
     measure(cases, rounds=10)
     print("  search, whole process:", ", ".join(f"{case.name} {case.ms:.0f} ms" for case in cases))
 
@@ -121,6 +123,15 @@ def short_passages(documents: Path) -> Path:
     return folder
 
 
+def copies(documents: Path) -> Path:
+    """About 100,000 passages of full size."""
+    folder = Path("copies").absolute()
+    folder.mkdir()
+    for nth, path in itertools.product(range(100), documents.iterdir()):
+        shutil.copy(path, folder / f"{nth}-{path.name}")
+    return folder
+
+
 def main() -> None:
     binary, parts = Path(sys.argv[1]).absolute(), sys.argv[2:] or ["recall", "chroma", "large"]
     cache = peers.cache() / "knowledge"
@@ -139,6 +150,7 @@ def main() -> None:
             os.environ.update(ANONYMIZED_TELEMETRY="False")
             against_chroma(documents, python, script)
         if "large" in parts:
+            index(copies(documents), None)
             index(short_passages(documents), cache / "ods/cache/embedding")
 
 

@@ -69,7 +69,8 @@ fn each_format_is_searched_and_cited_by_line_page_or_heading() {
     world.write("notes.md", "# Home\n\nThe boiler.\n\n## Car\n\nTyres are rotated in May.\n");
     world.write("main.py", format!("{}def max_retries():\n    return 3\n", "\n".repeat(40)));
     world.write("wide.txt", [0xff, 0xfe].into_iter().chain("walrus".bytes().flat_map(|c| [c, 0])).collect::<Vec<_>>());
-    world.write("page.html", "<title>Trips</title><script>tracker()</script><h2>Alps</h2><p>Glaciers &amp; huts</p>");
+    let page = "<title>Trips</title><script>tracker()</script><h2><a id='a'/>Alps</h2> <p>Glaciers &amp; huts</p>";
+    world.write("page.html", page);
     world.write("paper.PDF", pdf(&["BT /F 12 Tf (Preface) Tj ET", "BT /F 12 Tf (Quasars shine) Tj ET"]));
     let heading = r#"<w:p><w:pPr><w:pStyle w:val="Heading1"/></w:pPr><w:r><w:t>Terms</w:t></w:r></w:p>"#;
     let runs = "<w:r><w:t>Depo</w:t></w:r><w:del><w:delText>x</w:delText></w:del><w:r><w:t>sit &amp; rent</w:t></w:r>";

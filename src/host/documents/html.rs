@@ -45,8 +45,9 @@ fn convert(request: &Request) -> Result<String> {
     let config = Config { text_mode: TextMode::Markdown, ..Config::default() };
     let mut page = Readability::new(&*request.html, request.url.as_deref(), Some(config)).map_err(Error::new)?;
     let base = request.url.as_deref().and_then(|url| Url::parse(url).ok());
-    for link in page.doc.select("a[href]").iter() {
-        if !request.main_content {
+    for link in page.doc.select("a").iter() {
+        // HTML never closes XHTML's `<a id="x"/>`, and as a link it would run the blocks after it into one line.
+        if !request.main_content || !link.has_attr("href") {
             link.rename("span");
         } else if let Some(target) = base.as_ref().and_then(|base| base.join(&link.attr("href")?).ok()) {
             link.set_attr("href", target.as_str());
