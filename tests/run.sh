@@ -33,6 +33,46 @@ install_linters() {
   "$cache/linters/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
 }
 
+# Installs the reference MCP servers, the inspector and the conformance suite, and sets `mcp` to their folder.
+install_mcp_servers() {
+  local node python
+  local packages=(server-everything@2026.8.31 server-filesystem@2026.8.31 inspector@2.19.0 conformance@0.1.16)
+  local git_server=mcp-server-git==2026.10.19
+  mcp=$cache/mcp
+  if [[ $(cat "$mcp/versions" 2>/dev/null) != "${packages[*]} $git_server" ]]; then
+    say 'Installing MCP servers'
+    rm -rf "$mcp"
+    mkdir -p "$mcp/bin"
+    # Root's tests run as `nobody`, who cannot reach a Node or Python in root's home.
+    node=$(command -v node) python=$(command -v python3) || :
+    ((EUID)) || python=$(PATH=/usr/local/bin:/usr/bin command -v python3)
+    if [[ -n $node && ($EUID != 0 || $node != "$HOME"/*) ]] && (($(node -p 'parseInt(process.versions.node)') >= 24)); then
+      ln -s "$node" "$mcp/bin/node"
+    elif conda_forge "$mcp/nodejs" nodejs=24; then
+      ln -s ../nodejs/bin/node "$mcp/bin/node"
+    elif has brew && brew install node; then
+      ln -s "$(brew --prefix)/bin/node" "$mcp/bin/node"
+    else
+      fail 'the tests need Node.js 24 or later' 'install it or micromamba, then run this script again'
+    fi
+    ln -s "$python" "$mcp/bin/python3"
+    PATH=$mcp/nodejs/bin:$PATH npm install --prefix "$mcp" --silent --ignore-scripts --no-audit --no-fund \
+      "${packages[@]/#/@modelcontextprotocol/}"
+    "$cache/linters/bin/pip" --python "$python" install --quiet --disable-pip-version-check --target "$mcp/python" "$git_server"
+    echo "${packages[*]} $git_server" >"$mcp/versions"
+  fi
+  ((EUID == 0)) || return 0
+  scratch=$(mktemp -d /tmp/ods-mcp.XXXXXX)
+  cp -R "$mcp" "$scratch"
+  chmod -R a+rX "$scratch"
+  mcp=$scratch/mcp
+}
+
+clean_up() {
+  [[ -z $scratch ]] || rm -rf "$scratch"
+  [[ -z $server ]] || { kill "$server" 2>/dev/null && wait "$server"; } || :
+}
+
 lint() {
   say 'Linting'
   cargo fmt --check
@@ -52,19 +92,21 @@ start_ollama() {
   say "Starting Ollama on $address"
   HOME=$cache OLLAMA_MODELS=$cache/models OLLAMA_HOST=$address OLLAMA_NO_CLOUD=1 ollama serve >"$cache/ollama.log" 2>&1 &
   server=$!
-  trap 'kill "$server" 2>/dev/null && wait "$server" || :' EXIT
   curl --silent --noproxy '*' --retry 60 --retry-delay 1 --retry-connrefused --output /dev/null "http://$address" ||
     fail 'Ollama did not start' "read $cache/ollama.log"
   ODS_HOME=$cache/home OLLAMA_HOST=$address cargo run --locked --quiet -- setup --model smollm2:135m
 }
 
+scratch='' server=''
+trap clean_up EXIT
 mkdir -p "$cache"
 install_system_packages
 require_c_compiler
 ensure_rust
 install_linters
 lint
+install_mcp_servers
 start_ollama
 say 'Testing'
 cargo build --locked --quiet --examples
-ODS_TEST_OLLAMA=$address cargo test --locked --no-fail-fast --lib --test it -- --include-ignored "$@"
+ODS_TEST_MCP=$mcp ODS_TEST_OLLAMA=$address cargo test --locked --no-fail-fast --lib --test it -- --include-ignored "$@"

@@ -1,9 +1,11 @@
 //! The built-in tools. Each is one file, and one line in `builtin`.
 
 mod add_knowledge;
+mod digest;
 mod edit_file;
 mod fetch_url;
 mod list_dir;
+mod mcp;
 mod memory;
 mod plugin;
 mod read_file;
@@ -18,8 +20,11 @@ mod write_file;
 
 use std::sync::Arc;
 
+pub use digest::Digest;
+pub use mcp::McpTools;
 pub use plugin::PluginBox;
 pub use search_input::SearchInput;
+pub use search_knowledge::SearchKnowledge;
 
 use crate::contract::Tool;
 use crate::host::files::Seen;

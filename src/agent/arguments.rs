@@ -29,7 +29,17 @@ fn fit(args: &Value, spec: &ToolSpec) -> Result<Value, String> {
         _ => return Err("the arguments must be an object".into()),
     };
     let mut fitted = Map::new();
-    for (key, value) in given.iter().filter(|(_, value)| !value.is_null()) {
+    for (key, value) in &given {
+        let declared = &spec.parameters["properties"][key];
+        if value.is_null() && declared["nullable"] == true
+            || declared.is_null() && spec.parameters["additionalProperties"] == true
+        {
+            fitted.insert(key.clone(), value.clone());
+            continue;
+        }
+        if value.is_null() {
+            continue;
+        }
         let free = || spec.properties().map(|(name, _)| name).filter(|name| *name == key || !given.contains_key(*name));
         let synonym = |name: &&String| SYNONYMS.iter().any(|(of, others)| of == name && others.contains(&key.as_str()));
         let name =
@@ -38,7 +48,7 @@ fn fit(args: &Value, spec: &ToolSpec) -> Result<Value, String> {
         let name = name.ok_or_else(|| format!("there is no argument \"{key}\""))?;
         let schema = &spec.parameters["properties"][name];
         let kind = schema["type"].as_str().unwrap_or("any");
-        if *value != "" || kind == "string" {
+        if *value != "" || kind == "string" || kind == "any" {
             fitted.insert(
                 name.clone(),
                 convert(value, schema).ok_or_else(|| format!("\"{name}\" must be of type {kind}"))?,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{App, Attachment};
+use super::{App, Attachment, mcp};
 use crate::agent::{Agent, Dispatcher, Outcome, Session, Subagent, Workers};
 use crate::config::{Config, Source};
 use crate::contract::{Error, Event, Frontend, Message, Result, Tool};
@@ -112,6 +112,7 @@ impl Conversation {
         } else {
             Vec::new()
         };
+        attachments.extend(mcp::resources(&self.app.mcp, typed, &*frontend).await?);
         let request = self.expand(typed, &mut attachments, &frontend).await?;
         let all = || self.attachments.iter().chain(&attachments);
         let has_image = all().any(|attachment| matches!(attachment, Attachment::Image(_)));
@@ -195,6 +196,9 @@ impl Conversation {
         frontend: &Arc<dyn Frontend>,
     ) -> Result<String> {
         let Some((name, arguments)) = slash_command(typed) else { return Ok(typed.trim().into()) };
+        if let Some((server, prompt)) = self.app.mcp_prompt(name) {
+            return mcp::prompt(&server, prompt, arguments, attachments, &**frontend).await;
+        }
         let Some((shelf, source)) = self.app.library.find(name) else {
             let known = [Shelf::Commands, Shelf::Skills]
                 .into_iter()

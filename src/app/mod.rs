@@ -2,6 +2,7 @@
 
 mod attachment;
 mod conversation;
+mod mcp;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ use crate::host::changes::{Journal, Retention};
 use crate::host::files::Seen;
 use crate::host::knowledge::Knowledge;
 use crate::host::library::Library;
+use crate::host::mcp::{FILE, Folders, Server, Servers};
 use crate::host::plugins::Plugins;
 use crate::host::sandbox::{self, Sandbox};
 use crate::host::shell::Shell;
@@ -34,6 +36,7 @@ pub struct App {
     /// The folder that `ods` was started in.
     pub folder: PathBuf,
     pub library: Library,
+    pub mcp: Arc<Servers>,
     seen: Arc<Seen>,
     connecting: Arc<tokio::sync::Mutex<()>>,
     /// By the name that was asked for; the default one has none.
@@ -48,14 +51,23 @@ impl App {
         let (settings, paths) = (&config.settings, &config.paths);
         let retention =
             Retention { bytes: settings.undo.megabytes << 20, age: Duration::from_secs(settings.undo.days * 86_400) };
+        let (own_servers, project_servers) =
+            (paths.config.join(FILE), config.project.as_ref().map(|folder| folder.join(FILE)));
+        let mcp = Folders { state: paths.data.join("mcp"), cache: paths.cache.join("mcp") };
         let sandbox = Arc::new(Sandbox::new(sandbox::Options {
             backend: settings.sandbox,
             cache: paths.cache.clone(),
-            protected: vec![paths.config.clone(), paths.data.clone(), paths.cache.join("plugins.json")],
+            protected: vec![
+                paths.config.clone(),
+                paths.data.clone(),
+                paths.cache.join("plugins.json"),
+                mcp.cache.clone(),
+            ],
             private: ["ods.db", "ods.db-wal", "journal", "knowledge"]
                 .map(|name| paths.data.join(name))
                 .into_iter()
-                .chain([paths.keys_file()])
+                .chain([paths.keys_file(), own_servers.clone(), mcp.state.clone()])
+                .chain(project_servers.clone())
                 .collect(),
             largest_change: retention.bytes,
         }));
@@ -64,6 +76,7 @@ impl App {
             shell: Arc::new(Shell::new(folder.clone(), Duration::from_secs(settings.shell.timeout), sandbox)),
             journal: Journal::new(paths.data.join("journal"), retention),
             library: Library { folders: [paths.config.clone()].into_iter().chain(config.project.clone()).collect() },
+            mcp: Arc::new(Servers::new(own_servers, project_servers, mcp)),
             seen: Arc::default(),
             models: Arc::default(),
             connecting: Arc::default(),
@@ -79,7 +92,13 @@ impl App {
 
     /// With new settings, and the shell as it stands.
     fn reconfigured(&self, config: Config) -> Result<Self> {
-        Ok(Self { shell: self.shell.clone(), seen: self.seen.clone(), store: self.store.clone(), ..Self::new(config)? })
+        Ok(Self {
+            shell: self.shell.clone(),
+            seen: self.seen.clone(),
+            store: self.store.clone(),
+            mcp: self.mcp.clone(),
+            ..Self::new(config)?
+        })
     }
 
     pub async fn model(&self, frontend: &dyn Frontend) -> Result<Arc<dyn Model>> {
@@ -136,7 +155,25 @@ impl App {
             shell: self.shell.clone(),
             timeout,
         }));
+        registry.toolboxes.push(Arc::new(tools::McpTools(self.mcp.clone())));
         registry
+    }
+
+    /// What `ods mcp serve` offers. Its client can reach other servers by itself, and `ods` may be one of them.
+    pub fn served(&self) -> Registry {
+        let mut registry = self.registry();
+        registry.toolboxes.clear();
+        // A client reads the list once, perhaps before anything is indexed.
+        let knowledge = Knowledge::new(&self.config.paths.data, &self.config.paths.cache);
+        registry.register(Arc::new(tools::SearchKnowledge { shell: self.shell.clone(), knowledge }));
+        registry.register(Arc::new(tools::Digest(self.shell.clone())));
+        registry
+    }
+
+    /// The server and prompt that a command of the form `server:prompt` names.
+    pub fn mcp_prompt<'a>(&self, command: &'a str) -> Option<(Arc<Server>, &'a str)> {
+        let (server, prompt) = command.split_once(':')?;
+        Some((self.mcp.find(server)?, prompt))
     }
 
     pub fn plugins(&self) -> Plugins {

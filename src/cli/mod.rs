@@ -10,6 +10,7 @@ mod explain;
 mod fix;
 mod init;
 mod knowledge;
+mod mcp;
 mod memory;
 mod models;
 mod offer;
@@ -110,6 +111,9 @@ enum Command {
     /// Index your documents, and search them
     #[command(subcommand)]
     Knowledge(knowledge::Command),
+    /// Add MCP servers, or be one
+    #[command(subcommand)]
+    Mcp(mcp::Command),
     /// Print what the model would be shown of a large input
     Digest(digest::Args),
     /// Print the shell integration: Ctrl+G, and what `ods fix` needs
@@ -141,6 +145,7 @@ pub fn main() -> ExitCode {
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
             let outcome = runtime.block_on(run(cli));
+            runtime.block_on(crate::host::mcp::finish());
             // A thread may still be blocked on stdin.
             runtime.shutdown_background();
             outcome
@@ -171,6 +176,7 @@ async fn run(cli: Cli) -> Status {
             Command::Explain(args) => explain::run(&cli.global, args).await,
             Command::Tools(command) => terminable(tools::run(&cli.global, command)).await,
             Command::Knowledge(command) => terminable(knowledge::run(&cli.global, command)).await,
+            Command::Mcp(command) => terminable(mcp::run(&cli.global, command)).await,
             Command::Digest(args) => digest::run(args),
             Command::Init(args) => init::run(args),
             Command::Completions(args) => completions::run(args),

@@ -7,6 +7,7 @@ use bytesize::ByteSize;
 use super::Status;
 use crate::config::{Contents, Paths, Project};
 use crate::contract::{Error, Result};
+use crate::host::mcp;
 use crate::ui::text::escape;
 use crate::ui::tty::{Key, Tty};
 
@@ -32,6 +33,13 @@ pub async fn run(args: Args) -> Status {
     let contents = project.read()?;
     say(&format!("{folder} holds:"))?;
     show(&contents)?;
+    let servers = project.folder.join(mcp::FILE);
+    for (name, server) in mcp::definitions(&servers, &mcp::read(&servers)?)? {
+        say(&format!(
+            "It adds the MCP server {name}: {}",
+            if server.url.is_empty() { server.command_line() } else { server.url }
+        ))?;
+    }
     if project.trusted().is_some() {
         say("It is already trusted.")?;
         return Ok(0);

@@ -1,7 +1,6 @@
 //! Changes the config file, keeping its comments, its layout and any link that leads to it.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
@@ -33,7 +32,7 @@ pub fn unset(file: &Path, key: &str) -> Result<()> {
 }
 
 fn change(file: &Path, key: &str, edit: impl FnOnce(&mut dyn TableLike, &str) -> Result<()>) -> Result<()> {
-    let _turn = lock(file)?;
+    let _turn = private::lock_beside(file)?;
     let old = layer::read(file)?;
     let mut document = match old.parse::<DocumentMut>() {
         Ok(document) => document,
@@ -57,21 +56,5 @@ fn change(file: &Path, key: &str, edit: impl FnOnce(&mut dyn TableLike, &str) ->
 /// Replaces the whole file, unless `text` has a mistake.
 fn save(file: &Path, text: &str) -> Result<()> {
     Layer::from_text(file, text)?;
-    private::replace(&link_target(file), text.as_bytes())
-}
-
-/// Keeps two writers from losing each other's change. The folder is locked because the file gets replaced.
-fn lock(file: &Path) -> Result<File> {
-    let folder = file.parent().unwrap_or(Path::new("."));
-    private::create_folder(folder)?;
-    File::open(folder)
-        .and_then(|folder| folder.lock().map(|()| folder))
-        .context(format!("cannot lock {}", folder.display()))
-}
-
-/// Unlike `canonicalize`, this also follows a link whose target is yet to be written.
-fn link_target(file: &Path) -> PathBuf {
-    const MAX_LINKS: usize = 40;
-    let follow = |path: &PathBuf| Some(path.parent()?.join(path.read_link().ok()?));
-    std::iter::successors(Some(file.to_path_buf()), follow).take(MAX_LINKS).last().unwrap_or_else(|| file.into())
+    private::replace(&private::link_target(file), text.as_bytes())
 }

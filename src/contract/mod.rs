@@ -6,6 +6,7 @@ mod error;
 mod event;
 mod message;
 mod model;
+mod schema;
 mod tool;
 mod typed;
 

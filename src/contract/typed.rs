@@ -6,6 +6,7 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::schema::plain_schema;
 use super::{Action, Context, Result, Scope, Tool, ToolSpec};
 
 /// Every `TypedTool` is a `Tool`. Doc comments on the fields of `Args` reach the model, so keep them short.
@@ -36,29 +37,6 @@ impl ToolSpec {
     pub fn from_schema(name: &str, description: &str, schema: &Value) -> Self {
         let mut schema = if schema.is_object() { schema.clone() } else { json!({}) };
         schema["type"] = "object".into();
-        Self { name: name.into(), description: description.into(), parameters: plain(&schema) }
+        Self { name: name.into(), description: description.into(), parameters: plain_schema(&schema) }
     }
-}
-
-/// Keeps the parts of a schema that every server passes on to its model.
-fn plain(schema: &Value) -> Value {
-    let kind = match &schema["type"] {
-        Value::Array(kinds) => kinds.iter().find(|kind| *kind != "null").unwrap_or(&Value::Null),
-        kind => kind,
-    };
-    let mut kept = json!({ "type": kind });
-    for key in ["description", "enum", "required"] {
-        if let Some(value) = schema.get(key) {
-            kept[key] = value.clone();
-        }
-    }
-    if let Some(items) = schema.get("items") {
-        kept["items"] = plain(items);
-    }
-    if kind == "object" {
-        let properties = schema["properties"].as_object().into_iter().flatten();
-        kept["properties"] =
-            Value::Object(properties.map(|(name, property)| (name.clone(), plain(property))).collect());
-    }
-    kept
 }

@@ -11,6 +11,7 @@ pub mod job;
 pub mod knowledge;
 pub mod library;
 pub mod machine;
+pub mod mcp;
 pub mod net;
 pub mod platform;
 pub mod plugins;

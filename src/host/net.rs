@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt, TryStreamExt};
-use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderName, HeaderValue, LOCATION};
+use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Body, Client, Method, StatusCode, redirect};
 use serde::de::DeserializeOwned;
 use tokio_util::bytes::Bytes;
@@ -224,6 +224,10 @@ impl Response {
 
     pub fn header(&self, name: HeaderName) -> Option<String> {
         self.inner.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+    }
+
+    pub fn headers(&self) -> &HeaderMap {
+        self.inner.headers()
     }
 
     pub fn content_length(&self) -> Option<u64> {

@@ -1,9 +1,9 @@
 //! Folders and files that only their owner can read.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File};
 use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::contract::{Context, Result};
 
@@ -27,4 +27,20 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
         Ok(())
     };
     write().context(format!("cannot write {}", path.display()))
+}
+
+/// Keeps two writers from losing each other's change. The folder is locked because the file gets replaced.
+pub fn lock_beside(file: &Path) -> Result<File> {
+    let folder = file.parent().unwrap_or(Path::new("."));
+    create_folder(folder)?;
+    File::open(folder)
+        .and_then(|folder| folder.lock().map(|()| folder))
+        .context(format!("cannot lock {}", folder.display()))
+}
+
+/// Unlike `canonicalize`, this also follows a link whose target is yet to be written.
+pub fn link_target(file: &Path) -> PathBuf {
+    const MAX_LINKS: usize = 40;
+    let follow = |path: &PathBuf| Some(path.parent()?.join(path.read_link().ok()?));
+    std::iter::successors(Some(file.to_path_buf()), follow).take(MAX_LINKS).last().unwrap_or_else(|| file.into())
 }

@@ -1,6 +1,7 @@
 //! Model back ends: from a model's name to something that chats.
 
 mod hosted;
+mod images;
 mod key;
 mod launch;
 mod masked;

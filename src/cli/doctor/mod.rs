@@ -2,6 +2,7 @@
 
 mod files;
 mod knowledge;
+mod mcp;
 mod model;
 mod plugins;
 mod sandbox;
@@ -36,6 +37,7 @@ async fn examine(config: &Config, frontend: &dyn Frontend) -> Vec<Check> {
     checks.push(sandbox::check(config).await);
     checks.extend(plugins::checks(config).await);
     checks.push(shell::check());
+    checks.extend(mcp::checks(config).await);
     checks
 }
 

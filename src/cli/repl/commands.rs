@@ -4,11 +4,12 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::{Repl, context, editor};
+use crate::app::App;
 use crate::app::{Attachment, Conversation};
 use crate::cli::{config, memory, sessions, tools, undo};
 use crate::contract::{Error, Result, Role};
 use crate::host::changes::Pick;
-use crate::host::library::{Library, Shelf};
+use crate::host::library::Shelf;
 use crate::host::words;
 use crate::models;
 use crate::ui::signals::interruptible;
@@ -43,11 +44,15 @@ const KEYS: &str = "Tab completes /commands and @files · !COMMAND runs in the a
                     During a turn: Enter queues, Esc unqueues, Ctrl+C interrupts";
 
 /// Every command's name and description.
-pub fn catalogue(library: &Library) -> Vec<(String, String)> {
-    let pages = [Shelf::Commands, Shelf::Skills].into_iter().flat_map(|shelf| library.list(shelf));
+pub fn catalogue(app: &App) -> Vec<(String, String)> {
+    let pages = [Shelf::Commands, Shelf::Skills].into_iter().flat_map(|shelf| app.library.list(shelf));
     let pages =
         pages.map(|(name, source)| (name, source.load().map_or_else(|error| error.message, |page| page.description)));
-    OWN.iter().map(|(name, _, about)| ((*name).into(), (*about).into())).chain(pages).collect()
+    OWN.iter()
+        .map(|(name, _, about)| ((*name).into(), (*about).into()))
+        .chain(pages)
+        .chain(app.mcp.commands())
+        .collect()
 }
 
 /// Reads a slash command's arguments as those of the subcommand that it mirrors.
@@ -65,12 +70,12 @@ fn print(text: &str) -> Result<()> {
 impl Repl {
     /// `None` if it is a Markdown command or a skill, which makes a turn.
     pub(super) async fn command(&mut self, name: &str, arguments: &str) -> Option<Result<()>> {
-        let library = &self.conversation.app.library;
+        let app = &self.conversation.app;
         if OWN.iter().any(|own| own.0 == name) {
             return Some(self.own(name, arguments).await);
         }
-        library.find(name).is_none().then(|| {
-            let similar = words::nearest(name, catalogue(library).into_iter().map(|(name, _)| name));
+        (app.library.find(name).is_none() && app.mcp_prompt(name).is_none()).then(|| {
+            let similar = words::nearest(name, catalogue(app).into_iter().map(|(name, _)| name));
             Err(Error::usage(format!("there is no command /{name}"))
                 .hint(similar.map_or("see /help".into(), |name| format!("did you mean /{name}?"))))
         })
@@ -176,7 +181,7 @@ impl Repl {
 
     fn help(&self) -> Result<()> {
         let (columns, mut stdout) = (ui::columns(), std::io::stdout());
-        for (name, about) in catalogue(&self.conversation.app.library) {
+        for (name, about) in catalogue(&self.conversation.app) {
             let usage = format!("/{} {}", escape(&name), OWN.iter().find(|own| own.0 == name).map_or("", |own| own.1));
             let (gap, room) = if columns < 76 {
                 ("\n    ".into(), columns.saturating_sub(5))

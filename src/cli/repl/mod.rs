@@ -71,13 +71,13 @@ pub async fn resume(global: &Global, args: ResumeArgs) -> Status {
 }
 
 fn editor(app: &App, terminal: &Terminal) -> Editor {
-    let library = app.library.clone();
+    let shared = app.clone();
     Editor::new(
         app.config.settings.keys,
         terminal.theme,
         app.store.clone(),
         app.shell.clone(),
-        Box::new(move || commands::catalogue(&library)),
+        Box::new(move || commands::catalogue(&shared)),
     )
 }
 

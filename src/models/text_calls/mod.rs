@@ -29,6 +29,7 @@ impl Model for TextCalls {
     async fn chat(&self, mut request: Request) -> Result<ChunkStream> {
         let mut watch = Watch::new(request.tools.clone());
         let watching = !request.tools.is_empty();
+        super::images::move_out_of_results(&mut request.messages);
         if !self.info().tools {
             spell_out(&mut request);
         }
