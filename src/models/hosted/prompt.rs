@@ -67,7 +67,7 @@ impl Issued {
 pub fn build(request: &Request, format: Format, issued: &Issued) -> ChatRequest {
     let mut system = Vec::new();
     let mut messages: Vec<ChatMessage> = Vec::new();
-    for message in &images_after_results(&request.messages) {
+    for message in &request.messages {
         let role = match message.role {
             Role::System => {
                 system.push(message.text.clone());
@@ -96,20 +96,6 @@ pub fn build(request: &Request, format: Format, issued: &Issued) -> ChatRequest 
         store: (format == Format::Responses).then_some(false),
         ..ChatRequest::new(messages)
     }
-}
-
-/// A result holds text only, and nothing may come between the results of a round.
-fn images_after_results(messages: &[Message]) -> Vec<Message> {
-    let mut moved = Vec::new();
-    for run in messages.chunk_by(|one, next| one.role == next.role) {
-        moved.extend_from_slice(run);
-        let results = run.iter().filter(|message| message.role == Role::Tool);
-        let images: Vec<_> = results.flat_map(|result| result.images.clone()).collect();
-        if !images.is_empty() {
-            moved.push(Message { images, ..Message::user("The tools returned these images.") });
-        }
-    }
-    moved
 }
 
 /// Blank text is refused, as are arguments that are not an object.
@@ -156,18 +142,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::contract::Image;
-
-    #[test]
-    fn an_image_from_a_tool_follows_all_the_results_of_its_round() {
-        let call = ToolCall { id: "1".into(), name: "look".into(), args: json!({}) };
-        let images = vec![Image { media_type: "image/png".into(), base64: "AAAA".into() }];
-        let messages = vec![Message { images, ..Message::result(&call, "seen") }, Message::result(&call, "more")];
-        let built = build(&Request { messages, ..Request::default() }, Format::Responses, &Issued::default());
-        let [results, shown] = &built.messages[..] else { panic!("{built:?}") };
-        assert_eq!(results.content.tool_responses().len(), 2);
-        assert!(shown.role == ChatRole::User && shown.content.contains_binary());
-    }
 
     #[test]
     fn a_tool_whose_name_is_reserved_or_refused_is_offered_under_another_and_called_by_its_own() {
