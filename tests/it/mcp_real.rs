@@ -25,7 +25,8 @@ fn program(name: &str) -> String {
 
 fn world() -> World {
     let world = World::new();
-    world.script("node", &format!("exec '{}' \"$@\"", installed("bin/node")));
+    // A copy of conda's Node looks for this file where it was installed, which may be closed to `nobody`.
+    world.script("node", &format!("OPENSSL_CONF=/dev/null exec '{}' \"$@\"", installed("bin/node")));
     world
 }
 
