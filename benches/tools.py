@@ -9,10 +9,12 @@ import argparse
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import peers
 from scripted_server import ScriptedServer
 from timing import Case, measure, scratch_home, verdict
 
@@ -83,15 +85,26 @@ def compare_selection(server: ScriptedServer, requests: list[list[str]], show_mi
     return small and found
 
 
+def fetch_model(binary: Path) -> Path:
+    """The embedding model's folder, in the cache that knowledge.py uses too."""
+    home = peers.cache() / "knowledge/ods"
+    subprocess.run([binary.absolute(), "tools", "index"], env={**os.environ, "ODS_HOME": str(home)}, check=True)
+    # The benchmark may go on as another user.
+    subprocess.run(["chmod", "-R", "a+rX", home.parent], check=True)
+    return home / "cache/embedding"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path, help="the ods to measure, such as target/release/ods")
     parser.add_argument("--rounds", type=int, default=40, help="each round times both cases five times")
     parser.add_argument("--misses", action="store_true", help="print the requests whose tool was not found")
+    parser.add_argument("--meaning", action="store_true", help="search with the embedding model, downloaded once")
     args = parser.parse_args()
     if not args.binary.is_file() or args.rounds < 1:
         parser.error("give the path of a built ods, and at least one round")
     files = {name: (HERE / name).read_text() for name in ["tools.tsv", "tool_requests.tsv", "tools_server.py"]}
+    model = fetch_model(args.binary) if args.meaning else None
     with scratch_home(args.binary) as home:
         for name, text in files.items():
             (home / name).write_text(text)
@@ -101,6 +114,9 @@ def main() -> int:
         os.environ["OLLAMA_HOST"] = server.url
         for name in dict.fromkeys(row[0] for row in rows(files["tools.tsv"])):
             ods("ten", "mcp", "add", name, "--", "python3", f"{home}/tools_server.py", f"{home}/tools.tsv", name)
+        if model:
+            shutil.copytree(model, home / "ten/cache/embedding")
+            ods("ten", "tools", "index")
         servers = json.loads(ods("ten", "mcp", "list", "--json"))
         print(f"{len(servers)} servers, {sum(len(listed['tools']) for listed in servers)} tools")
         requests = rows(files["tool_requests.tsv"])
