@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import digest_logs
-from drain3 import TemplateMiner  # type: ignore
-from drain3.masking import MaskingInstruction  # type: ignore
-from drain3.template_miner_config import TemplateMinerConfig  # type: ignore
+from drain3 import TemplateMiner
+from drain3.masking import MaskingInstruction
+from drain3.template_miner_config import TemplateMinerConfig
 
 MIN_RATIO = 50
 MAX_MEGABYTES = 100

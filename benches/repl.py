@@ -65,7 +65,7 @@ def time_to(argv: list[str], marker: bytes) -> float:
 def prompt_time(ods: str) -> bool:
     pairs = [(time_to([ods, "--version"], b"\n"), time_to([ods], "›".encode())) for _ in range(100)]
     version, prompt = (statistics.median(times) for times in zip(*pairs, strict=True))
-    met = prompt < 2 * version
+    met = bool(prompt < 2 * version)
     print(f"\n--version {version:.2f} ms, prompt {prompt:.2f} ms: {prompt / version:.2f} times: {verdict(met)}")
     return met
 
@@ -89,7 +89,7 @@ def relay(ollama: str, chats: list[Any]) -> str:
             self.end_headers()
             self.wfile.write(reply)
 
-        do_GET = do_POST = relay  # noqa: N815
+        do_GET = do_POST = relay
 
         def log_message(self, *_: object) -> None:
             pass

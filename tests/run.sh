@@ -68,6 +68,17 @@ install_mcp_servers() {
   mcp=$scratch/mcp
 }
 
+# Has ods build its Python environment, which is kept between runs, and sets `python` to its interpreter.
+build_python() {
+  local path=$PATH
+  say 'Building the Python environment'
+  ((EUID)) || path=/usr/local/bin:/usr/bin:/bin
+  python=$(PATH=$path UV_PYTHON_PREFERENCE=only-system ODS_HOME=$cache/home "${CARGO_TARGET_DIR:-target}/debug/ods" data setup)
+  ((EUID == 0)) || return 0
+  cp -al "${python%/bin/python}" "$scratch" 2>/dev/null || cp -af "${python%/bin/python}" "$scratch"
+  python=$scratch/env/bin/python
+}
+
 clean_up() {
   [[ -z $scratch ]] || rm -rf "$scratch"
   [[ -z $server ]] || { kill "$server" 2>/dev/null && wait "$server"; } || :
@@ -107,6 +118,8 @@ install_linters
 lint
 install_mcp_servers
 start_ollama
+build_python
 say 'Testing'
 cargo build --locked --quiet --examples
-ODS_TEST_MCP=$mcp ODS_TEST_OLLAMA=$address cargo test --locked --no-fail-fast --lib --test it -- --include-ignored "$@"
+ODS_TEST_MCP=$mcp ODS_TEST_OLLAMA=$address ODS_TEST_PYTHON=$python \
+  cargo test --locked --no-fail-fast --lib --test it -- --include-ignored "$@"

@@ -1,6 +1,7 @@
 //! The built-in tools. Each is one file, and one line in `builtin`.
 
 mod add_knowledge;
+mod data;
 mod digest;
 mod edit_file;
 mod fetch_url;
@@ -27,6 +28,7 @@ pub use search_input::SearchInput;
 pub use search_knowledge::SearchKnowledge;
 
 use crate::contract::Tool;
+use crate::host::data::Lab;
 use crate::host::files::Seen;
 use crate::host::knowledge::Knowledge;
 use crate::host::library::Library;
@@ -62,6 +64,15 @@ pub fn web(options: &SearchOptions) -> Vec<Arc<dyn Tool>> {
     vec![
         Arc::new(web_search::WebSearch { options: options.clone(), visits: visits.clone() }),
         Arc::new(fetch_url::FetchUrl(visits)),
+    ]
+}
+
+pub fn data(lab: &Arc<Lab>, shell: &Arc<Shell>) -> Vec<Arc<dyn Tool>> {
+    vec![
+        Arc::new(data::DescribeData(lab.clone(), shell.clone())),
+        Arc::new(data::Sql(lab.clone())),
+        Arc::new(data::Python(lab.clone())),
+        Arc::new(data::InstallPackage(lab.clone())),
     ]
 }
 

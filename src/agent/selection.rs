@@ -16,7 +16,19 @@ use crate::host::tokens;
 
 pub const CALL_TOOL: &str = "call_tool";
 /// A model with no tool support is a weak one, and reaches for whatever it is shown. It meets these only when they fit.
-const OCCASIONAL: [&str; 7] = ["web_search", "fetch_url", "recall", "forget", "skill", "subagent", "add_knowledge"];
+const OCCASIONAL: [&str; 11] = [
+    "describe_data",
+    "sql",
+    "python",
+    "install_package",
+    "web_search",
+    "fetch_url",
+    "recall",
+    "forget",
+    "skill",
+    "subagent",
+    "add_knowledge",
+];
 const SUGGESTED: usize = 3;
 const SUGGESTED_TOKENS: usize = 150;
 const FOUND: usize = 10;

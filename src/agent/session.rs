@@ -145,6 +145,25 @@ impl Session {
         self.parent.as_ref().map_or_else(typed, |(_, said)| said.clone())
     }
 
+    /// In a conversation about data: the numbers of `answer` that neither a tool nor the user gave.
+    pub(super) fn unprinted<'a>(&self, answer: &'a str) -> Vec<&'a str> {
+        let given =
+            || self.entries.iter().map(|entry| &entry.message).filter(|message| message.role != Role::Assistant);
+        let from_data = |message: &Message| {
+            message.text.contains("<tables>")
+                || message
+                    .answers
+                    .as_ref()
+                    .is_some_and(|call| ["describe_data", "sql", "python"].contains(&call.name.as_str()))
+        };
+        if !given().any(from_data) {
+            return Vec::new();
+        }
+        let prose = answer.split("```").step_by(2);
+        let printed = given().map(|message| message.text.as_str()).collect::<Vec<_>>().join("\n");
+        prose.flat_map(|prose| crate::host::data::unprinted(prose, &printed)).collect()
+    }
+
     /// Whether the model has read anything but the user's words and its own.
     pub(super) fn is_tainted(&self) -> bool {
         let foreign = |entry: &Entry| match (&entry.message.answers, entry.message.role) {

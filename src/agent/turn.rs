@@ -73,6 +73,12 @@ impl Agent {
                         continue;
                     }
                 }
+                let unverified = session.unprinted(&reply.text).join(", ");
+                if !unverified.is_empty() {
+                    scope
+                        .frontend
+                        .show(Event::Text { text: format!("\n\n(Unverified: no code printed {unverified}.)") })?;
+                }
                 outcome.answer = reply.text;
                 break;
             }

@@ -17,8 +17,13 @@ const IMAGES: [(&[u8], &str); 4] =
 
 pub enum Attachment {
     Piped(Input),
-    Text { name: String, scan: Scan },
+    Text {
+        name: String,
+        scan: Scan,
+    },
     Image(Image),
+    /// The profile of tables that are open in the kernel.
+    Tables(String),
 }
 
 impl Attachment {

@@ -11,7 +11,7 @@ use crate::config::{Config, Source};
 use crate::contract::{Error, Event, Frontend, Message, Result, Tool};
 use crate::host::library::Shelf;
 use crate::host::store::{Entry, State};
-use crate::host::{blocking, project, tokens};
+use crate::host::{blocking, digest, project, tokens};
 use crate::tools::SearchInput;
 
 /// With no more facts than this, the model is told them all.
@@ -126,6 +126,12 @@ impl Conversation {
             let (name, scan, spool) = match attachment {
                 Attachment::Image(image) => {
                     message.images.push(image);
+                    continue;
+                }
+                Attachment::Tables(profile) => {
+                    let profile = digest::condense(&profile, &request, room).text;
+                    message.text +=
+                        &format!("<tables>\n{}\n</tables>\n{}", profile.trim_end(), include_str!("tables.md"));
                     continue;
                 }
                 Attachment::Piped(input) => (String::new(), input.scan, Some(input.full)),

@@ -16,6 +16,7 @@ use crate::agent::{Agent, Connect, Dispatcher, Limits, Mode, Policy, Registry, S
 use crate::config::Config;
 use crate::contract::{Context, Event, Frontend, Model, Result, Scope, Silent, Tool};
 use crate::host::changes::{Journal, Retention};
+use crate::host::data::Lab;
 use crate::host::files::Seen;
 use crate::host::knowledge::Knowledge;
 use crate::host::library::Library;
@@ -36,6 +37,7 @@ pub struct App {
     /// The folder that `ods` was started in.
     pub folder: PathBuf,
     pub library: Library,
+    pub lab: Arc<Lab>,
     pub mcp: Arc<Servers>,
     seen: Arc<Seen>,
     connecting: Arc<tokio::sync::Mutex<()>>,
@@ -71,8 +73,10 @@ impl App {
                 .collect(),
             largest_change: retention.bytes,
         }));
+        let output = paths.data.join("outputs").join(Session::default().head.id);
         Ok(Self {
             store: Store::in_folder(&paths.data),
+            lab: Arc::new(Lab::new(&paths.data, settings.data.clone(), sandbox.clone(), folder.clone(), output)),
             shell: Arc::new(Shell::new(folder.clone(), Duration::from_secs(settings.shell.timeout), sandbox)),
             journal: Journal::new(paths.data.join("journal"), retention),
             library: Library { folders: [paths.config.clone()].into_iter().chain(config.project.clone()).collect() },
@@ -95,6 +99,7 @@ impl App {
         Ok(Self {
             shell: self.shell.clone(),
             seen: self.seen.clone(),
+            lab: self.lab.clone(),
             store: self.store.clone(),
             mcp: self.mcp.clone(),
             ..Self::new(config)?
@@ -146,6 +151,7 @@ impl App {
             tools::keepers(&self.store, &self.library),
             knowledge,
             tools::web(&self.config.settings.search),
+            tools::data(&self.lab, &self.shell),
         ];
         let mut registry: Registry = tools.into_iter().flatten().collect();
         registry.knowledge = Some(base);
@@ -176,15 +182,34 @@ impl App {
         Some((self.mcp.find(server)?, prompt))
     }
 
+    /// A kernel apart from the conversation's.
+    pub fn lab_writing_to(&self, output: PathBuf) -> Lab {
+        Lab::new(
+            &self.config.paths.data,
+            self.config.settings.data.clone(),
+            self.shell.sandbox.clone(),
+            self.folder.clone(),
+            output,
+        )
+    }
+
     pub fn plugins(&self) -> Plugins {
         let folders = self.library.folders.iter().map(|folder| folder.join("tools")).collect();
         Plugins { folders, cache: self.config.paths.cache.join("plugins.json"), sandbox: self.shell.sandbox.clone() }
     }
 
     /// `autonomous` is the `--yes` flag, which no setting can stand in for.
+    pub fn policy(&self, autonomous: bool) -> Policy {
+        Policy {
+            mode: self.config.settings.mode,
+            autonomous,
+            folder: self.folder.clone(),
+            sandbox: self.shell.sandbox.clone(),
+        }
+    }
+
     pub fn dispatcher(&self, registry: Registry, autonomous: bool) -> Dispatcher {
-        let (mode, folder, sandbox) = (self.config.settings.mode, self.folder.clone(), self.shell.sandbox.clone());
-        Dispatcher::new(registry, Policy { mode, autonomous, folder, sandbox }, self.journal.clone())
+        Dispatcher::new(registry, self.policy(autonomous), self.journal.clone())
     }
 
     /// For a call that is a turn of its own.

@@ -99,19 +99,23 @@ fn get(config: &Config, key: &str) -> Status {
 
 fn edit() -> Result<()> {
     let paths = Paths::find()?;
-    let file = paths.config_file();
+    private::create_folder(&paths.config)?;
+    open_editor(&paths.config_file())?;
+    Global::default().config().map(drop)
+}
+
+pub fn open_editor(file: &std::path::Path) -> Result<()> {
     let chosen =
         ["VISUAL", "EDITOR"].into_iter().find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()));
-    let editor = chosen.or(io::stdin().is_terminal().then(|| "vi".into())).ok_or_else(|| {
-        Error::new("there is no terminal for an editor").hint("set EDITOR, or run \"ods config set KEY VALUE\"")
-    })?;
-    private::create_folder(&paths.config)?;
+    let editor = chosen
+        .or(io::stdin().is_terminal().then(|| "vi".into()))
+        .ok_or_else(|| Error::new("there is no terminal for an editor").hint("set EDITOR"))?;
     // By custom the variable is a shell command, such as `code --wait`.
     let mut shell = process::command("sh");
-    shell.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(&file).stdin(Stdio::inherit());
+    shell.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file).stdin(Stdio::inherit());
     let status = shell.status().context(format!("cannot start {editor}"))?;
     if !status.success() {
         return Err(Error::new(format!("{editor} failed ({status})")).hint("set VISUAL or EDITOR to your editor"));
     }
-    Global::default().config().map(drop)
+    Ok(())
 }

@@ -1,8 +1,10 @@
 //! The command line: one file for each subcommand, and the exit status decided here.
 
+mod analyze;
 mod ask;
 mod completions;
 mod config;
+mod data;
 mod digest;
 mod r#do;
 mod doctor;
@@ -97,6 +99,11 @@ enum Command {
     Fix(fix::Args),
     /// Explain a command
     Explain(explain::Args),
+    /// Answer a question about data files with code that can be checked
+    Analyze(analyze::Args),
+    /// Set up the Python environment for data work
+    #[command(subcommand)]
+    Data(data::Command),
     /// Open the REPL on a saved conversation
     Resume(repl::ResumeArgs),
     /// List, search, export and delete saved conversations
@@ -169,6 +176,8 @@ async fn run(cli: Cli) -> Status {
             Command::Ask(args) => terminable(ask::run(&cli.global, args)).await,
             Command::Do(args) => terminable(r#do::run(&cli.global, args)).await,
             Command::Fix(args) => terminable(fix::run(&cli.global, args)).await,
+            Command::Analyze(args) => terminable(analyze::run(&cli.global, args)).await,
+            Command::Data(command) => terminable(data::run(&cli.global, command)).await,
             Command::Resume(args) => terminable(repl::resume(&cli.global, args)).await,
             Command::Sessions(args) => sessions::run(&cli.global.app()?, args),
             Command::Memory(args) => memory::run(&cli.global.app()?, args),

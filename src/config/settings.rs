@@ -6,6 +6,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::agent::Mode;
+use crate::host::data::DataOptions;
 use crate::host::sandbox::Backend;
 use crate::host::web::SearchOptions;
 use crate::models::{self, KeepAlive, Provider, Routing};
@@ -43,6 +44,7 @@ pub struct Settings {
     pub mode: Mode,
     pub sandbox: Backend,
     pub search: SearchOptions,
+    pub data: DataOptions,
     pub undo: UndoSettings,
     pub shell: ShellSettings,
     pub providers: BTreeMap<String, Provider>,
@@ -73,6 +75,7 @@ impl Default for Settings {
             mode: Mode::Ask,
             sandbox: Backend::Auto,
             search: SearchOptions::default(),
+            data: DataOptions::default(),
             undo: UndoSettings::default(),
             shell: ShellSettings::default(),
             providers: models::presets(),

@@ -37,6 +37,10 @@ pub enum Event {
     },
     /// A running command is about to use the terminal, for a password perhaps, until the next event.
     TerminalLent,
+    /// Code has saved a PNG.
+    Plot {
+        path: std::path::PathBuf,
+    },
     /// Something the user should know that is not part of the answer.
     Notice {
         text: String,

@@ -13,7 +13,11 @@ macro_rules! built_in {
 }
 
 const COMMANDS: [(&str, &str); 4] = built_in!["commit" => "commit.md", "review" => "review.md", "standup" => "standup.md", "summarise" => "summarise.md"];
-const SKILLS: [(&str, &str); 3] = built_in![
+const SKILLS: [(&str, &str); 7] = built_in![
+    "data::explore" => "skills/data/explore.md",
+    "data::modelling" => "skills/data/modelling.md",
+    "data::statistics" => "skills/data/statistics.md",
+    "data::timeseries" => "skills/data/timeseries.md",
     "git::rescue" => "skills/git/rescue.md",
     "logs::triage" => "skills/logs/triage.md",
     "shell::scripting" => "skills/shell/scripting.md",

@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod credentials;
+pub mod data;
 pub mod digest;
 pub mod documents;
 pub mod files;

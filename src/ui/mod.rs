@@ -5,6 +5,7 @@ pub mod clipboard;
 mod json;
 pub mod markdown;
 pub mod notify;
+mod picture;
 pub mod preview;
 pub mod repl;
 pub mod signals;

@@ -26,7 +26,9 @@ impl Status {
 
     pub fn progress(&mut self, label: &str, done: u64, total: u64) {
         if self.transfer.as_deref() != Some(label) {
-            self.start("{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes} {eta}", label);
+            // Nothing of a few bytes is worth a bar, so a small total counts steps.
+            let amount = if total < 100 { "{pos}/{len}" } else { "{decimal_bytes}/{decimal_total_bytes} {eta}" };
+            self.start(&format!("{{msg}} {{wide_bar}} {amount}"), label);
             self.transfer = Some(label.to_owned());
             if self.bar.is_none() {
                 super::report(&text::escape(label));

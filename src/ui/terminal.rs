@@ -151,6 +151,12 @@ impl Terminal {
             }
             Event::ToolFinished { ok, output, .. } => self.show_output(ok, &output),
             Event::Notice { text } => self.note(&text),
+            Event::Plot { path } => {
+                let shown =
+                    std::io::stderr().is_terminal().then(|| super::picture::encode(&std::fs::read(&path).ok()?));
+                shown.flatten().into_iter().for_each(|picture| report(&picture));
+                self.note(&format!("plot: {}", path.display()));
+            }
             Event::TerminalLent => screen.typeahead.release(),
             Event::Done { usage, context_used, context } => {
                 screen

@@ -1,4 +1,5 @@
 //! Fixed procedures over a model.
 
+pub mod analyze;
 pub mod explain;
 pub mod suggest;

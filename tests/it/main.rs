@@ -3,10 +3,12 @@
 // Tests start programs themselves; the rule is for the product.
 #![allow(clippy::disallowed_methods)]
 
+mod analyze;
 mod ask;
 mod backends;
 mod calls;
 mod config;
+mod data;
 mod digest;
 mod doctor;
 mod files;

@@ -1,5 +1,6 @@
 //! `ods doctor`: checks each part, and says how to mend what is broken.
 
+mod data;
 mod files;
 mod knowledge;
 mod mcp;
@@ -36,6 +37,7 @@ async fn examine(config: &Config, frontend: &dyn Frontend) -> Vec<Check> {
     checks.push(knowledge::check(config));
     checks.push(sandbox::check(config).await);
     checks.extend(plugins::checks(config).await);
+    checks.extend(data::check(config, frontend).await);
     checks.push(shell::check());
     checks.extend(mcp::checks(config).await);
     checks

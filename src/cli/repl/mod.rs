@@ -12,6 +12,7 @@ use super::{Cli, Global, Status};
 use crate::agent::Outcome;
 use crate::app::{App, Attachment, Conversation, slash_command};
 use crate::contract::{Answer, Effect, Error, ErrorKind, Event, Frontend, Question, Result, Role, Scope, Silent};
+use crate::host::data::is_data_file;
 use crate::host::words;
 use crate::ui::repl::{Editor, Input, Label};
 use crate::ui::signals::interruptible;
@@ -26,7 +27,7 @@ pub struct Args {
     /// Approve every command and change without asking
     #[arg(short, long)]
     yes: bool,
-    /// Files or folders to attach to the first message
+    /// Data files to open, or other files and folders to attach to the first message
     paths: Vec<PathBuf>,
 }
 
@@ -59,7 +60,16 @@ pub async fn run(global: &Global, args: Args) -> Status {
             });
             return Err(Error::usage(format!("there is no command or file {name:?}")).hint(hint));
         }
-        repl.conversation.attachments.push(Attachment::of_path(&path, &name, "")?);
+        let attachment = if is_data_file(&path) && path.is_file() {
+            let tables = interruptible(repl.conversation.app.lab.describe(&path, &*repl.terminal)).await?;
+            let profile = tables.iter().map(|table| table.profile.as_str()).collect::<Vec<_>>().join("\n");
+            repl.terminal.settle()?;
+            repl.terminal.note(&profile);
+            Attachment::Tables(profile)
+        } else {
+            Attachment::of_path(&path, &name, "")?
+        };
+        repl.conversation.attachments.push(attachment);
     }
     repl.run().await
 }

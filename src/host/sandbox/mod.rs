@@ -77,6 +77,10 @@ impl Powers {
     pub const LOOK: Self = Self { write: false, network: false };
 }
 
+pub struct Resident {
+    _watch: backend::Watch,
+}
+
 pub enum Trial {
     Ran(Ran),
     Needs(Need),
@@ -100,6 +104,8 @@ struct Rules {
     stage: Option<Arc<Stage>>,
     network: bool,
     temp: PathBuf,
+    /// For a program that lives on: the folder that it may write. Whatever else it tries fails, and it carries on.
+    output: Option<PathBuf>,
     credentials: Credentials,
     protected: Vec<PathBuf>,
     largest_change: u64,
@@ -153,6 +159,29 @@ impl Sandbox {
         made.as_ref().map(|(_, path)| path.as_path()).map_err(Error::clone)
     }
 
+    /// Those of a command that only looks.
+    fn rules(&self) -> Result<Rules> {
+        Ok(Rules {
+            tree: None,
+            stage: None,
+            network: false,
+            temp: self.temp()?.into(),
+            output: None,
+            credentials: self.credentials(),
+            protected: self.options.protected.iter().map(|folder| real_path(folder)).collect(),
+            largest_change: self.options.largest_change,
+        })
+    }
+
+    /// A command for a program that stays confined for as long as it runs, and can write only in `output`.
+    /// Dropping the `Resident` ends it.
+    pub fn resident(&self, program: &OsStr, folder: &Path, output: &Path) -> Result<(Command, Resident)> {
+        let rules = Rules { output: Some(real_path(output)), largest_change: u64::MAX, ..self.rules()? };
+        let mut command = backend::command(program, &rules);
+        let watch = backend::confine(&mut command, folder, &rules)?;
+        Ok((command, Resident { _watch: watch }))
+    }
+
     /// Runs a command with no lasting effect. `fill` gives a command for `program` its arguments and environment;
     /// it may be called more than once.
     pub async fn rehearse(
@@ -188,15 +217,7 @@ impl Sandbox {
         }
         let tree = Some(tree_of(attempt.folder))
             .filter(|tree| tree.parent().is_some() && rustix::fs::access(tree, rustix::fs::Access::WRITE_OK).is_ok());
-        let mut rules = Rules {
-            tree,
-            stage: None,
-            network: powers.is_some_and(|powers| powers.network),
-            temp: self.temp()?.into(),
-            credentials: self.credentials(),
-            protected: self.options.protected.iter().map(|folder| real_path(folder)).collect(),
-            largest_change: self.options.largest_change,
-        };
+        let mut rules = Rules { tree, network: powers.is_some_and(|powers| powers.network), ..self.rules()? };
         let mut levels = match (self.options.backend, guess::reports_on_machine(&script)) {
             (Backend::Auto, false) if backend::OVERLAYS => vec![Level::Overlay, Level::Clone],
             // In an overlay's namespace, other users and the mounts look different.

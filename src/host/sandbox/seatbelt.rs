@@ -26,7 +26,7 @@ pub fn command(program: &OsStr, rules: &Rules) -> Command {
         command.arg("-D").arg(OsString::from_iter([OsStr::new(name), OsStr::new("="), path.as_os_str()]));
     };
     define("TEMP", &rules.temp);
-    define("STAGE", rules.stage.as_ref().map_or(&rules.temp, |stage| &stage.top));
+    define("STAGE", rules.stage.as_ref().map(|stage| &stage.top).or(rules.output.as_ref()).unwrap_or(&rules.temp));
     let mut profile = include_str!("seatbelt.sb").to_owned();
     for (index, place) in rules.credentials.places.iter().enumerate() {
         define(&format!("SECRET{index}"), place);

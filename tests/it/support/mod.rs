@@ -12,6 +12,7 @@
 
 mod agent;
 mod http;
+mod lab;
 mod reply;
 mod run;
 mod server;

@@ -287,7 +287,7 @@ impl Supervisor {
     /// `guard` is the file whose mode would decide outside the sandbox, or empty if none would.
     fn may_write(&self, path: &Path, guard: &Path) -> Result<(), Refusal> {
         let rules = &self.rules;
-        if path.starts_with(&rules.temp) && path != rules.temp {
+        if rules.output.iter().chain([&rules.temp]).any(|own| path.starts_with(own) && path != own) {
             return Ok(());
         }
         let real = self.real(path);

@@ -130,7 +130,7 @@ fn ruleset(rules: &Rules) -> Result<RulesetCreated, landlock::RulesetError> {
         .create()?
         .add_rules(path_beneath_rules(readable, AccessFs::ReadFile))?
         .add_rules(path_beneath_rules(HARMLESS_DEVICES, AccessFs::WriteFile | AccessFs::Truncate))?
-        .add_rules(path_beneath_rules([&rules.temp], read_write()))
+        .add_rules(path_beneath_rules(rules.output.iter().chain([&rules.temp]), read_write()))
 }
 
 /// Landlock only allows, so everything beside the way to each credential is listed. /etc is left whole, as it is

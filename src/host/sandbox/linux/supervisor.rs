@@ -155,6 +155,7 @@ impl Supervisor {
                 return self.findings.need =
                     Some(Need::Unrehearsable("runs a program that cannot be inspected".into()));
             }
+            Err(Refusal::Needs(_)) if self.rules.output.is_some() => reply.error = -libc::EPERM,
             // The caller stays in its call until it is killed.
             Err(Refusal::Needs(need)) => return self.findings.need = Some(need),
             Err(Refusal::Writes) => return self.findings.writes = true,
@@ -178,6 +179,8 @@ impl Supervisor {
             Call::Socket { domain, kind, protocol, pair } => socket(domain, kind, protocol, pair),
             Call::Connect(socket, address, length) => connect(target, socket, address, length, self.rules.network),
             Call::Reach(pid, only_tests) => self.reach(pid, only_tests),
+            // A resident's children end with its group.
+            Call::Regroup(..) if self.rules.output.is_some() => Err(Errno::PERM.into()),
             Call::Regroup(pid, group) => {
                 let mover = if pid == 0 { target.pid } else { pid };
                 let group = if group == 0 { mover } else { group };

@@ -1,0 +1,123 @@
+"""Finds the table inside a text file or a sheet: its separator, header, and the rows that are not data."""
+
+import codecs
+import csv
+import io
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from ods_cells import ABSENT
+
+SAMPLE_BYTES = 1 << 18
+Rows = list[list[str]]
+
+
+@dataclass
+class Layout:
+    skip: int
+    width: int
+    # Column numbers with their names; empty columns at the edges are left out.
+    columns: dict[int, str]
+    body: Rows
+    # Values of the first column that mark a repeated header, a total or a footnote.
+    strays: list[str]
+
+
+def filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def is_number(cell: str) -> bool:
+    return cell.strip().lstrip("+-").replace(".", "").replace(",", "").isdigit()
+
+
+def sample(path: Path) -> tuple[str, str, str]:
+    """The file's encoding, its first lines, and its last ones."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        head = file.read(SAMPLE_BYTES)
+        file.seek(max(size - 4096, 0) // 2 * 2)
+        tail = file.read()
+    encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(head[:2], "utf-8")
+    try:
+        text = codecs.getincrementaldecoder(encoding)().decode(head)
+    except UnicodeDecodeError:
+        encoding, text = "cp1252", head.decode("cp1252", "replace")
+    if "\0" in text:
+        raise ValueError("it holds NUL bytes, so it is not text; save it as CSV (UTF-8), Excel or Parquet")
+    text = text.removeprefix("\ufeff")
+    if size <= SAMPLE_BYTES:
+        return encoding, text, text
+    return encoding, text.rpartition("\n")[0], tail.decode(encoding, "replace").partition("\n")[2]
+
+
+def split(text: str, separator: str) -> Rows:
+    return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
+
+
+def separator_of(text: str) -> str:
+    """The one that gives most rows the same width. Commas come last, as they are also decimal marks."""
+    if text[:4].lower() == "sep=":
+        return text[4]
+
+    def steadiness(separator: str) -> float:
+        widths = Counter(len(row) for row in split(text[:30_000], separator) if row)
+        width, rows = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+        titles = [row for row in split(text[:30_000], separator) if len(row) == width][:1]
+        # In one column of decimal commas, only the header has no comma.
+        lone = separator == "," and width == 2 and widths[1] > 0 and all(map(is_number, titles[0]))
+        return rows / widths.total() if width > 1 and not lone else 0
+
+    best = max("\t;|,", key=steadiness)
+    return best if steadiness(best) >= 0.4 else "\t"
+
+
+def is_units(rows: Rows) -> bool:
+    """Whether the first row only names the units of the numbers under it."""
+    if len(rows) < 3:
+        return False
+    below = [[row[n] for row in rows[1:] if n < len(row) and row[n].strip()] for n in range(len(rows[0]))]
+    named = [(cell.strip(), cells) for cell, cells in zip(rows[0], below, strict=True) if cell.strip()]
+    return bool(named) and all(
+        len(cell) < 12 and not is_number(cell) and cell.lower() not in ABSENT and cells and all(map(is_number, cells))
+        for cell, cells in named
+    )
+
+
+def find(rows: Rows, last: Rows) -> Layout:
+    counts = Counter(filled(row) for row in rows if filled(row))
+    if not counts:
+        raise ValueError("it is empty")
+    usual = max(counts.items(), key=lambda item: item[::-1])[0]
+    top = next(n for n, row in enumerate(rows) if filled(row) >= max(usual - 1, min(usual, 2)))
+    # "Exported by,Ann" above a narrow table is set apart by the fuller row that follows.
+    fuller = [n for n in range(top + 1, min(top + 6, len(rows))) if filled(rows[n]) > filled(rows[top])]
+    if fuller and rows[top][0].strip() and not any(map(is_number, rows[fuller[0]])) and filled(rows[top]) < usual:
+        top = fuller[0]
+    header = [" ".join(cell.split()) for cell in rows[top]]
+    years = all(cell.isdigit() and 1800 < int(cell) < 2200 for cell in header if is_number(cell))
+    headless = 2 * sum(map(is_number, header)) >= filled(header) and not years
+    skip = top + (not headless)
+    if not headless and is_units(rows[skip : skip + 20]):
+        skip += 1
+    body = [row for row in rows[skip:] if filled(row)]
+    width = max(map(len, [header, *body]))
+    body = [[*row, *[""] * (width - len(row))] for row in body]
+    columns: dict[int, str] = {}
+    for number in range(width):
+        name = "" if headless or number >= len(header) else header[number]
+        if name or any(row[number].strip() for row in body):
+            name = name or f"column{number + 1}"
+            columns[number] = f"{name}_{number + 1}" if name.lower() in map(str.lower, columns.values()) else name
+    first = next(iter(columns))
+    strays = [header[first]] if not headless and any(row[: len(header)] == rows[top] for row in body) else []
+    for row in reversed([row for row in last if filled(row)][-4:]):
+        label = row[first].strip() if first < len(row) else ""
+        is_total = label.lower().rstrip(":") in ("total", "grand total", "totals", "sum")
+        is_note = filled(row) == 1 and usual > 1 and not is_number(label) and (len(row) == 1 or " " in label)
+        if not label or not (is_total or is_note) or sum(other[first].strip() == label for other in body) > 1:
+            break
+        strays.append(label)
+    body = [row for row in body if row[first].strip() not in strays]
+    return Layout(skip, width, columns, body, strays)

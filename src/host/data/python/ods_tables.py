@@ -1,0 +1,223 @@
+"""Turns a data file into tables: for each, the code that loads it, and a profile from one pass over all of it."""
+
+import csv
+import json
+import keyword
+import re
+import sqlite3
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import ods_cells as cells
+import ods_layout as layout
+from ods_cells import Reading, literal
+
+FREQUENT = 8
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+@dataclass
+class Column:
+    name: str
+    raw: str
+    reading: Reading
+    # None where the file's own type is trusted.
+    cells: list[str] | None = None
+    missing: int = 0
+    low: Any = None
+    high: Any = None
+    whole: bool = False
+    frequent: list[str] = field(default_factory=list)
+
+    @property
+    def sql(self) -> str:
+        sql = self.reading.sql.replace("{}", self.raw)
+        if self.whole and self.cells is not None:
+            return f"{sql}::{'DATE' if self.reading.kind == 'date' else 'BIGINT'}"
+        return sql
+
+    def describe(self) -> str:
+        kind = "integer" if self.whole and self.reading.kind == "number" else self.reading.kind
+        if self.frequent:
+            more = ", ..." if len(self.frequent) >= FREQUENT else ""
+            kind += " " + ", ".join(literal(value[:40]) for value in self.frequent[: 3 if more else None]) + more
+        elif self.low is not None:
+            ends = (
+                f"{end:.6g}" if isinstance(end, float) and not self.whole else str(end) for end in (self.low, self.high)
+            )
+            kind += " " + " to ".join(end.removesuffix(" 00:00:00").removesuffix(".0") for end in ends)
+        facts = [kind, f"{self.missing} missing" if self.missing else "", self.reading.note]
+        return f"{self.name if self.name.isidentifier() else quoted(self.name)}: {'; '.join(filter(None, facts))}"
+
+
+@dataclass
+class Table:
+    name: str
+    path: Path
+    # SQL for the rows as they are in the file, after `setup` has run.
+    source: str
+    setup: str = ""
+    columns: list[Column] = field(default_factory=list)
+    rows: int = 0
+    notes: list[str] = field(default_factory=list)
+    separator: str = ""
+
+    @property
+    def sql(self) -> str:
+        if all(column.cells is None for column in self.columns):
+            return f"SELECT * FROM {self.source}"
+        picks = ",\n  ".join(f"{column.sql} AS {quoted(column.name)}" for column in self.columns)
+        return f"SELECT\n  {picks}\nFROM {self.source}"
+
+    @property
+    def code(self) -> str:
+        """Python that defines the table as a view of the DuckDB connection `db`."""
+        lines = "".join(
+            f"    {line!r}\n" for line in f"CREATE OR REPLACE VIEW {quoted(self.name)} AS {self.sql}".splitlines(True)
+        )
+        return f"{self.setup}db.execute(\n{lines})\n"
+
+    def describe(self) -> str:
+        lines = [f"{self.name} ({self.rows} rows)", *self.notes, *(column.describe() for column in self.columns[:200])]
+        return "\n  ".join(lines + ([f"and {len(self.columns) - 200} more columns"] if len(self.columns) > 200 else []))
+
+
+def identifier(text: str, reserved: set[str]) -> str:
+    name = re.sub(r"\W+", "_", text).strip("_").lower()
+    taken = keyword.iskeyword(name) or name in reserved or name in ("db", "pd", "np", "plt", "load", "duckdb")
+    return f"t_{name}" if taken or not name.isidentifier() else name
+
+
+def of_rows(name: str, path: Path, found: layout.Layout, source: str) -> Table:
+    columns = [Column(title, f"c{n}", cells.TEXT, [row[n] for row in found.body]) for n, title in found.columns.items()]
+    tests = [f"({' OR '.join(f'''trim({column.raw}) <> {literal('')}''' for column in columns)})"]
+    if found.strays:
+        tests.append(f"trim(coalesce({columns[0].raw}, '')) NOT IN ({', '.join(map(literal, found.strays))})")
+    notes = [f"left out, as not data: the row that starts {stray[:60]!r}" for stray in found.strays]
+    return Table(name, path, f"{source}\nWHERE {' AND '.join(tests)}", columns=columns, notes=notes)
+
+
+def from_frame(name: str, expression: str) -> str:
+    return f"import pandas as pd\ndb.register('raw_{name}', {expression})\n"
+
+
+def pattern(path: Path) -> str:
+    """DuckDB reads a file's name as a glob."""
+    return literal(re.sub(r"[\[*?]", r"[\g<0>]", str(path)))
+
+
+def of_text(name: str, path: Path, encoding: str | None = None) -> Table:
+    guess, head, tail = layout.sample(path)
+    encoding = encoding or guess
+    csv.field_size_limit(layout.SAMPLE_BYTES)
+    separator = layout.separator_of(head)
+    rows = layout.split(head, separator)
+    if head[:4].lower() == "sep=":
+        rows[0] = []
+    found = layout.find(rows, layout.split(tail, separator))
+    names = [f"c{n}" for n in range(found.width)]
+    # DuckDB streams the file, but is stricter than pandas about small ones that were typed or edited.
+    if encoding == "utf-8" and (path.stat().st_size > 8 * layout.SAMPLE_BYTES or is_regular(head, separator, found)):
+        types = ", ".join(f"{literal(column)}: 'VARCHAR'" for column in names)
+        options = (
+            f"delim={literal(separator)}, quote='\"', escape='\"', skip={found.skip}, header=false, auto_detect=false"
+        )
+        ragged = (
+            ", null_padding=true"
+            if any(0 < len(row) < found.width for row in rows[found.skip :]) or found.strays
+            else ""
+        )
+        table = of_rows(name, path, found, f"read_csv({pattern(path)}, {options}{ragged}, columns={{{types}}})")
+    else:
+        encoding = {"utf-8": "utf-8-sig", "cp1252": "cp1252"}.get(encoding, "utf-16")
+        options = (
+            f"sep={separator!r}, encoding={encoding!r}, skiprows={found.skip}, names={names}, skipinitialspace=True"
+        )
+        table = of_rows(name, path, found, f"raw_{name}")
+        table.setup = from_frame(
+            name, f"pd.read_csv({str(path)!r}, {options}, index_col=False, dtype='string', keep_default_na=False)"
+        )
+    table.separator = separator
+    return table
+
+
+def is_regular(text: str, separator: str, found: layout.Layout) -> bool:
+    one_line_end = text.count("\r") == 0 or text.count("\r") == text.count("\r\n") == text.count("\n")
+    return one_line_end and '"' not in text and found.skip == 1 and not found.strays and f"{separator} " not in text
+
+
+def of_sheets(name: str, path: Path, reserved: set[str]) -> list[Table]:
+    import pandas as pd
+
+    tables = []
+    sheets = pd.read_excel(path, sheet_name=None, header=None, dtype="string", engine="calamine", keep_default_na=False)
+    sheets = {title: sheet.fillna("") for title, sheet in sheets.items() if not sheet.empty}
+    for title, sheet in sheets.items():
+        own = name if len(sheets) == 1 else identifier(title, reserved)
+        found = layout.find(sheet.head(3000).values.tolist(), sheet.tail(6).values.tolist())
+        table = of_rows(own, path, found, f"raw_{own}")
+        read = f"pd.read_excel({str(path)!r}, sheet_name={title!r}, header=None, dtype='string', engine='calamine'"
+        table.setup = from_frame(own, f"{read}, keep_default_na=False).iloc[{found.skip}:].add_prefix('c')")
+        table.notes.insert(0, f"sheet {title!r}")
+        table.separator = ","
+        tables.append(table)
+    return tables
+
+
+def of_database(path: Path, reserved: set[str]) -> list[Table]:
+    connect = f"sqlite3.connect({path.as_uri() + '?mode=ro'!r}, uri=True)"
+    listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'"
+    if path.with_name(f"{path.name}-wal").exists():
+        titles = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True).execute(listing).fetchall()
+    else:
+        # Otherwise SQLite may want to create its side files, which the kernel cannot.
+        connect = connect.replace("?mode=ro", "?immutable=1")
+        titles = sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True).execute(listing).fetchall()
+    names = {
+        identifier(title, reserved): f"pd.read_sql({'SELECT * FROM ' + quoted(title)!r}, {connect})"
+        for (title,) in titles
+    }
+    return [
+        Table(name, path, f"raw_{name}", "import sqlite3\n" + from_frame(name, read)) for name, read in names.items()
+    ]
+
+
+def of_json(name: str, path: Path) -> Table:
+    encoding = layout.sample(path)[0]
+    if path.stat().st_size > 64 << 20:
+        return Table(name, path, f"read_json({pattern(path)})")
+    encoding = {"utf-8": "utf-8-sig", "cp1252": "cp1252"}.get(encoding, "utf-16")
+    file = f"open({str(path)!r}, encoding={encoding!r})"
+    try:
+        value, read = json.loads(path.read_text(encoding)), f"json.load({file})"
+    except json.JSONDecodeError:
+        value, read = None, f"[json.loads(line) for line in {file} if line.strip()]"
+    # Records are often the one list inside an object.
+    lists = [key for key, inner in value.items() if isinstance(inner, list)] if isinstance(value, dict) else []
+    read = (
+        f"pd.DataFrame({read})"
+        if len(lists) > 1 and len(lists) == len(value)
+        else f"pd.json_normalize({read}{lists[:1] or ''})"
+    )
+    return Table(name, path, f"raw_{name}", "import json\n" + from_frame(name, read))
+
+
+def tables_of(path: Path, reserved: set[str], encoding: str | None = None) -> list[Table]:
+    name = identifier(path.stem, reserved)
+    with path.open("rb") as file:
+        start = file.read(16)
+    if start.startswith(b"PAR1"):
+        return [Table(name, path, f"read_parquet({pattern(path)})")]
+    if start.startswith((b"ARROW1", b"FEA1")):
+        setup = f"import pyarrow.dataset\ndb.register('raw_{name}', pyarrow.dataset.dataset({str(path)!r}, format='feather'))\n"
+        return [Table(name, path, f"raw_{name}", setup)]
+    if start.startswith(b"SQLite format"):
+        return of_database(path, reserved)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return of_sheets(name, path, reserved)
+    is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(rb'\s*(\[\s*)?\{\s*("|$)', start)
+    return [of_json(name, path) if is_json else of_text(name, path, encoding)]

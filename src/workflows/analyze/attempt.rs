@@ -1,0 +1,232 @@
+//! One piece of code: asking for it, running it, doubting it, and having it mended.
+
+use futures_util::StreamExt;
+
+use super::Analysis;
+use crate::contract::{Chunk, Event, Message, Request, Result, Stop};
+use crate::host::data::{Reply, unprinted};
+use crate::host::digest::condense;
+
+/// Tries at one piece of code.
+const TRIES: usize = 3;
+const QUERY_EXAMPLES: &str = include_str!("prompts/query-examples.txt");
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Language {
+    Sql,
+    Python,
+}
+
+pub struct Work {
+    pub language: Language,
+    pub code: String,
+    pub reply: Reply,
+}
+
+impl Language {
+    fn fence(self) -> &'static str {
+        if self == Self::Sql { "```sql\n" } else { "```python\n" }
+    }
+}
+
+/// The first block of a reply, which may have started inside one.
+fn code_in(reply: &str) -> (&str, bool) {
+    let mut parts = reply.split("```");
+    let first = parts.next().unwrap_or_default();
+    match parts.next() {
+        Some(block)
+            if first.trim().is_empty() || first.trim_end().ends_with(':') || block.starts_with(char::is_alphabetic) =>
+        {
+            (block.split_once('\n').map_or("", |(_, code)| code), parts.next().is_some())
+        }
+        rest => (first, rest.is_some()),
+    }
+}
+
+impl Analysis<'_> {
+    /// One model call, or its recorded reply. `messages` gets the tables' description.
+    pub(super) async fn ask(
+        &mut self,
+        role: &str,
+        code: Option<Language>,
+        messages: impl FnOnce(String) -> Vec<Message>,
+    ) -> Result<String> {
+        let step = self.record.next(role);
+        self.model_calls += 1;
+        if let Some(reply) = self.record.read(&format!("{step}.reply.md")) {
+            return Ok(reply);
+        }
+        let model = self
+            .host
+            .model(self.record.setup.models.iter().rfind(|(of, _)| of == role).map(|(_, name)| name.as_str()))
+            .await?;
+        let mut messages = messages(self.tables_for(&*model));
+        let prompt: String =
+            messages.iter().map(|message| format!("## {:?}\n\n{}\n\n", message.role, message.text)).collect();
+        self.record.write_prompt(&format!("{step}.prompt.md"), &prompt)?;
+        messages.extend(code.filter(|_| model.info().prefill).map(|language| Message::assistant(language.fence())));
+        let max_tokens = match (code, role) {
+            (Some(Language::Python), _) => 900,
+            (_, "verifier" | "router") => 6,
+            (_, "planner" | "finalizer") => 90,
+            _ => 300,
+        };
+        let temperature = Some(if role == "debugger" { 0.3 } else { 0.0 });
+        self.frontend.show(Event::waiting(role))?;
+        let (mut chunks, mut reply) =
+            (model.chat(Request { messages, max_tokens, temperature, ..Request::default() }).await?, String::new());
+        while let Some(chunk) = chunks.next().await {
+            match chunk? {
+                Chunk::Text(text) => reply += &text,
+                // Half a query can be another, valid one.
+                Chunk::Done(Stop::Length, _) if code.is_some() => reply.clear(),
+                _ => {}
+            }
+            if code.is_some() && code_in(&reply).1
+                || role == "planner" && reply.trim_start().contains('\n') && !reply.trim().ends_with(':')
+            {
+                break;
+            }
+        }
+        self.record.write(&format!("{step}.reply.md"), &reply).map(|()| reply)
+    }
+
+    /// The short path.
+    pub(super) async fn query(&mut self) -> Result<Option<Work>> {
+        let question = self.record.setup.question.clone();
+        self.write_code(Language::Sql, true, move |tables| {
+            let (example_tables, examples) = QUERY_EXAMPLES.split_once("\n\n").unwrap_or_default();
+            let mut messages = vec![Message::system(include_str!("prompts/query.md").trim_end())];
+            for (number, (question, query)) in examples.lines().filter_map(|line| line.split_once('\t')).enumerate() {
+                let lead = if number == 0 { format!("{example_tables}\n") } else { String::new() };
+                messages.extend([
+                    Message::user(format!("{lead}Question: {question}")),
+                    Message::assistant(format!("```sql\n{query}\n```")),
+                ]);
+            }
+            messages.push(Message::user(format!("Now these. {}\nQuestion: {question}", tables.trim_end())));
+            messages
+        })
+        .await
+    }
+
+    /// Code that runs and passes the checks, or `None` with the reason in `problem`. `whole` says that it is meant
+    /// to answer the whole question.
+    pub(super) async fn write_code(
+        &mut self,
+        language: Language,
+        whole: bool,
+        prompt: impl Fn(String) -> Vec<Message>,
+    ) -> Result<Option<Work>> {
+        let mut history: Vec<Message> = Vec::new();
+        for role in ["coder"].into_iter().chain(["debugger"; TRIES - 1]) {
+            let reply = self.ask(role, Some(language), |tables| [prompt(tables), history.clone()].concat()).await?;
+            let (work, problem) = self.run_code(language, code_in(&reply).0.trim(), whole).await?;
+            let Some(problem) = problem else { return Ok(Some(work)) };
+            self.frontend.show(Event::notice(format!("  {}", problem.lines().last().unwrap_or_default())))?;
+            let written = Message::assistant(format!("{}{}\n```", language.fence(), work.code));
+            let stuck = history.contains(&written);
+            history.extend([written, Message::user(format!("That is wrong: {problem}\nWrite it again, corrected."))]);
+            self.problem = problem;
+            if stuck || self.problem.contains("AMBIGUOUS") {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    async fn run_code(&mut self, language: Language, code: &str, whole: bool) -> Result<(Work, Option<String>)> {
+        let step = self.record.next("run");
+        let (script, result) =
+            (format!("{step}.{}", if language == Language::Sql { "sql" } else { "py" }), format!("{step}.result.json"));
+        if let Some((code, (reply, problem))) =
+            self.record.read(&script).zip(self.record.read(&result).and_then(|json| serde_json::from_str(&json).ok()))
+        {
+            return Ok((Work { language, code: code.trim().into(), reply }, problem));
+        }
+        if self.record.read(&script).is_none() {
+            let mended = if language == Language::Python {
+                Self::value(self.lab.request("mend", code, "", self.frontend).await?).ok()
+            } else {
+                None
+            };
+            self.record.write(&script, &format!("{}\n", mended.unwrap_or_else(|| code.to_owned())))?;
+        }
+        self.host.review(&self.record.folder.join(&script)).await?;
+        let mut work = Work {
+            language,
+            code: self.record.read(&script).unwrap_or_default().trim().into(),
+            reply: Reply::default(),
+        };
+        let name = if language == Language::Sql { "sql" } else { "python" };
+        self.frontend.show(Event::ToolStarted {
+            name: name.into(),
+            title: work.code.split_whitespace().collect::<Vec<_>>().join(" "),
+            args: work.code.as_str().into(),
+        })?;
+        let ran = match language {
+            Language::Sql => self.lab.request("sql", &work.code, "", self.frontend).await,
+            Language::Python => self.lab.request("script", &self.standalone(&work).await?, "", self.frontend).await,
+        };
+        let problem = match ran {
+            Ok(reply) => {
+                work.reply = reply;
+                self.doubt(&work, whole).await?
+            }
+            Err(crash) => Some(crash.message),
+        };
+        self.record.write(&result, &serde_json::json!([work.reply, problem]).to_string())?;
+        Ok((work, problem))
+    }
+
+    pub(super) async fn doubt(&self, work: &Work, whole: bool) -> Result<Option<String>> {
+        let (output, question) = (work.reply.output.trim(), &self.record.setup.question);
+        if let Some(error) = &work.reply.error {
+            return Ok(Some(condense(error.split("\n\nLINE").next().unwrap_or(error), "", 200).text.trim().into()));
+        }
+        let doubts: Vec<String> = Self::value(
+            self.lab.request("doubts", &work.code, if whole { question } else { "" }, self.frontend).await?,
+        )?;
+        if !doubts.is_empty() {
+            return Ok(Some(doubts.join("; ")));
+        }
+        let is_blank = |word: &str| ["nan", "null"].contains(&word.to_lowercase().as_str());
+        if work.code.is_empty()
+            || output.is_empty() && work.reply.plots.is_empty()
+            || output.ends_with("[no rows]")
+            || output.rsplit([' ', '\n']).next().is_some_and(is_blank) && output.lines().count() < 3
+        {
+            return Ok(Some("it gives no result; check the names and values against the tables".into()));
+        }
+        // Code that prints the same with no data has not used the data.
+        let words = |text: &str| {
+            text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_lowercase).collect::<Vec<_>>()
+        };
+        let names_a_table = self.tables.iter().any(|table| words(&work.code).contains(&table.name));
+        let invented = match work.language {
+            Language::Sql => !names_a_table,
+            Language::Python => {
+                let blanks: String =
+                    self.tables.iter().map(|table| format!("{} = pd.DataFrame()\n", table.name)).collect();
+                let blind = self
+                    .lab
+                    .request(
+                        "script",
+                        &format!("{}{blanks}df = pd.DataFrame()\n{}", super::report::IMPORTS, work.code),
+                        "",
+                        self.frontend,
+                    )
+                    .await?;
+                blind.plots.iter().for_each(|plot| _ = std::fs::remove_file(plot));
+                let all_typed_in = output.contains(|c: char| c.is_ascii_digit())
+                    && work.code.contains(output)
+                    && !unprinted(output, &format!("{question} 0 1 2")).is_empty();
+                blind.error.is_none() && blind.output == work.reply.output || all_typed_in
+            }
+        };
+        let names: Vec<_> = self.tables.iter().map(|table| table.name.as_str()).collect();
+        Ok(invented.then(|| {
+            format!("it does not compute from the real data; use {} as given, and make up no rows", names.join(", "))
+        }))
+    }
+}
