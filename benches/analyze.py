@@ -54,7 +54,7 @@ def is_right(answer: str, expected: Any) -> bool:
         return expected.lower() in answer.lower()
     numbers = [float(text) for text in re.findall(r"-?\d+\.?\d*(?:e-?\d+)?", re.sub(r"(?<=\d),(?=\d{3})", "", answer))]
     allowed = 1e-9 if float(expected).is_integer() else 0.005 * abs(expected)
-    return any(abs(number - expected) <= allowed for number in numbers)
+    return len(numbers) <= 6 and any(abs(number - expected) <= allowed for number in numbers)
 
 
 def with_ods(names: list[str], question: str, args: argparse.Namespace) -> Answer:

@@ -22,7 +22,9 @@ impl Agent {
 
     /// Tokens that every prompt spends before the conversation.
     pub fn overhead(&self) -> usize {
-        estimate(&self.instructions) + context::tool_tokens(&self.offered(), self.model.info().tools)
+        *self.overhead.get_or_init(|| {
+            estimate(&self.instructions) + context::tool_tokens(&self.offered(), self.model.info().tools)
+        })
     }
 
     fn reply_tokens(&self) -> usize {

@@ -22,6 +22,8 @@ pub struct Agent {
     /// The system prompt. Nothing in it changes during a session.
     pub instructions: String,
     pub limits: Limits,
+    /// Worked out when the first turn needs it, after which the tools stay as they are.
+    pub overhead: std::sync::OnceLock<usize>,
 }
 
 #[derive(Debug, Clone, Copy)]

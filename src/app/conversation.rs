@@ -144,6 +144,7 @@ impl Conversation {
                 frontend.show(Event::notice(format!("condensed {}", shown.condensed.unwrap_or_default())))?;
                 if let Some(spool) = spool {
                     agent.dispatcher.registry.register(Arc::new(SearchInput::new(spool)));
+                    agent.overhead.take();
                 }
             }
             message.text += &if request.is_empty() {

@@ -251,6 +251,7 @@ impl App {
             secondary,
             dispatcher,
             index: String::new(),
+            overhead: Default::default(),
             workers: Arc::default(),
             instructions: Agent::instructions_for(&self.folder),
             limits: Limits {

@@ -108,8 +108,11 @@ fn build_client(loopback: bool, tls: bool, pinned: Option<(&str, &[SocketAddr])>
         builder = builder
             .no_proxy()
             .resolve_to_addrs("localhost", &localhost)
-            // A new local connection costs next to nothing, while one kept idle at the prompt may have gone stale.
-            .pool_max_idle_per_host(0);
+            .tcp_keepalive(None)
+            .tcp_keepalive_interval(None)
+            .tcp_keepalive_retries(None)
+            // Long enough for a command's first requests to share connections. One kept idle at the prompt could go stale.
+            .pool_idle_timeout(Duration::from_millis(100));
     }
     builder.build().map_err(|error| Error::new(format!("cannot set up HTTP: {}", root_cause(&error))))
 }

@@ -123,7 +123,10 @@ impl Analysis<'_> {
             let reply = self.ask(role, Some(language), |tables| [prompt(tables), history.clone()].concat()).await?;
             let (work, problem) = self.run_code(language, code_in(&reply).0.trim(), whole).await?;
             let Some(problem) = problem else { return Ok(Some(work)) };
-            self.frontend.show(Event::notice(format!("  {}", problem.lines().last().unwrap_or_default())))?;
+            self.frontend.show(Event::notice(format!(
+                "  {}",
+                problem.lines().find(|line| !line.starts_with("at: ")).unwrap_or_default()
+            )))?;
             let written = Message::assistant(format!("{}{}\n```", language.fence(), work.code));
             let stuck = history.contains(&written);
             history.extend([written, Message::user(format!("That is wrong: {problem}\nWrite it again, corrected."))]);
@@ -144,12 +147,9 @@ impl Analysis<'_> {
         {
             return Ok((Work { language, code: code.trim().into(), reply }, problem));
         }
+        let name = if language == Language::Sql { "sql" } else { "python" };
         if self.record.read(&script).is_none() {
-            let mended = if language == Language::Python {
-                Self::value(self.lab.request("mend", code, "", self.frontend).await?).ok()
-            } else {
-                None
-            };
+            let mended = Self::value(self.lab.request(&format!("mend_{name}"), code, "", self.frontend).await?).ok();
             self.record.write(&script, &format!("{}\n", mended.unwrap_or_else(|| code.to_owned())))?;
         }
         self.host.review(&self.record.folder.join(&script)).await?;
@@ -158,7 +158,6 @@ impl Analysis<'_> {
             code: self.record.read(&script).unwrap_or_default().trim().into(),
             reply: Reply::default(),
         };
-        let name = if language == Language::Sql { "sql" } else { "python" };
         self.frontend.show(Event::ToolStarted {
             name: name.into(),
             title: work.code.split_whitespace().collect::<Vec<_>>().join(" "),

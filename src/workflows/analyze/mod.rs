@@ -68,8 +68,8 @@ impl<'a> Analysis<'a> {
         let needs_more = |word: &str| {
             BEYOND_SQL.split(' ').any(|start| word.starts_with(start) && !run.profile().to_lowercase().contains(word))
         };
-        let simple =
-            !run.record.setup.plan && !question.split(|c: char| !c.is_alphanumeric() && c != '-').any(needs_more);
+        let simple = run.record.setup.rounds == 0
+            || !run.record.setup.plan && !question.split(|c: char| !c.is_alphanumeric() && c != '-').any(needs_more);
         let mut found =
             if simple { run.query().await?.map(|work| (work.reply.output.trim().to_owned(), work)) } else { None };
         if found.is_none() && !run.problem.contains("AMBIGUOUS") {

@@ -83,7 +83,9 @@ class Kernel:
                 return [{"name": table.name, "profile": table.describe(), "code": table.code} for table in tables]
             case "doubts":
                 return ods_review.doubts(self.data, request["question"], text)
-            case "mend":
+            case "mend_sql":
+                return ods_review.mend_query(self.data, text)
+            case "mend_python":
                 return ods_review.mend(self.data, text)
             case "printer":
                 parts = [inspect.getsource(part) for part in (ods_data.cell, ods_data.show)]
@@ -112,7 +114,7 @@ class Kernel:
             hint = "\ninstall_package can add it."
         elif isinstance(error, MemoryError):
             hint = "\nUse sql for data this large, or raise data.megabytes."
-        return where + "".join(traceback.format_exception_only(error)).strip()[:1500] + hint
+        return where + "".join(traceback.format_exception_only(error)).strip().removeprefix("_duckdb.")[:1500] + hint
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
         reply: dict[str, Any] = {"id": request["id"]}

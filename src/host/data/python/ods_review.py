@@ -4,8 +4,10 @@ import ast
 import re
 
 from ods_data import Data
+from ods_tables import quoted
 
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?!\w)")
+COMPARISON = re.compile(r"""("[^"]+"|\w+)\s*(?:[<>]=?|=)\s*('[^']*'|\d[\d.]*)""")
 # What a question says, and what code that answers it must then hold.
 DEMANDS = {
     r"average|\bmean\b(?! \w+ column)": ("an average", r"avg|mean"),
@@ -17,6 +19,11 @@ DEMANDS = {
     r"\b(percent|percentage|fraction|share|proportion)\b": ("a share", r"/|avg|mean|normalize"),
     r"\b(highest|largest|most|biggest|maximum)\b": ("the highest", r"max|desc|largest|ascending|mode|>"),
     r"\b(lowest|smallest|fewest|minimum)\b": ("the lowest", r"min|smallest|order by(?!.*desc)|sort_values"),
+    r"\b(second|third) (high|low|larg|small|most|big|old|young)": (
+        "a later rank",
+        r"offset|rank|row_number|iloc|nth|<",
+    ),
+    r"\b(difference|rise|range|increase|decrease)\b": ("a difference", r"-|diff|ptp"),
     r"\b(missing|blank)\b": ("missing values", r"null|isna|notna|count"),
 }
 
@@ -35,21 +42,27 @@ def ambiguities(data: Data, code: str) -> list[str]:
 def doubts(data: Data, question: str, code: str) -> list[str]:
     asked, written, found = words(question), words(code), []
     columns = [column for table in data.tables.values() for column in table.columns]
+    for name, literal in COMPARISON.findall(code if question else ""):
+        is_column = any(words(column.name) == words(name) for column in columns)
+        if is_column and words(name)[:5] not in asked and words(literal)[:5] not in asked:
+            found.append(f"the question says nothing of {name} being {literal}, so leave that filter out")
     # Longest first, so that "sepal length" does not also count as "length", nor "mean radius" as "mean".
-    for name in sorted({words(column.name) for column in columns}, key=len, reverse=True):
-        if name in asked and (len(name) > 5 or name in written):
-            original = next(column.name for column in columns if words(column.name) == name)
-            if (
-                name not in written
-                and not re.search(f"(many|which|what|each|every|per){name}", asked)
-                and " " in name.strip()
-            ):
-                found.append(f"the question names the column {original}, and the code does not use it")
+    for column in sorted(columns, key=lambda column: -len(column.name)):
+        name = words(column.name.split("(")[0])
+        if name in asked and len(name) > 4:
+            # What is counted or ranged over need not be computed with.
+            is_subject = re.search(
+                f"(many|each|every|per|any|one|a|the){name}(with|when|where|in|that|is|has|$)", asked
+            )
+            if name not in written and not is_subject and not re.search(r"(?i)select \*|describe\(", code):
+                found.append(f"the question names the column {column.name}, and the code does not use it")
             asked = asked.replace(name, " ")
     for column in columns:
         values = [value for value in column.frequent if len(value) > 2 and words(value) in asked]
         if values and not any(words(value) in written for value in values) and not re.search("(?i)group ?by", code):
             found.append(f"the question is about {column.name} = '{values[0]}', and the code does not filter on that")
+    if re.match(r"(?i)select \*", code) and re.match(r" (what (is|was)|how) ", asked):
+        found.append("it selects every column, and the question asks for one value")
     used = {float(number) for number in NUMBER.findall(code)}
     for number in NUMBER.findall(re.sub(r"(?<=\d),(?=\d{3})", "", question)):
         if (
@@ -61,6 +74,44 @@ def doubts(data: Data, question: str, code: str) -> list[str]:
         if re.search(says, asked) and not re.search(holds, code.lower(), re.DOTALL):
             found.append(f"the question asks for {what}, and the code does not compute one")
     return ambiguities(data, code) or found + data.misses(code)
+
+
+def mend_query(data: Data, query: str) -> str:
+    """Mends the slips that have only one meaning."""
+    columns = [column for table in data.tables.values() for column in table.columns]
+
+    def respell(match: re.Match[str]) -> str:
+        meant = {
+            column.name
+            for column in columns
+            if words(match[1]) in (words(column.name), words(column.name.split("(")[0]))
+        }
+        return quoted(meant.pop()) if len(meant) == 1 else match[0]
+
+    query = re.sub(r'"([^"]+)"', respell, query)
+    # A column of another table, which has one column in common with this one, calls for a join on that.
+    source = re.findall(r"(?i)\b(?:from|join) (\w+)", query)
+    if len(source) == 1 and source[0] in data.tables:
+        own = {column.name for column in data.tables[source[0]].columns}
+        for other in data.tables.values():
+            theirs = {column.name for column in other.columns}
+            if len(own & theirs) == 1 and any(words(name) in words(query) for name in theirs - own):
+                joined = f"FROM {source[0]} JOIN {other.name} USING ({quoted(min(own & theirs))})"
+                query = re.sub(rf"(?i)from {source[0]}\b", joined.replace("\\", "\\\\"), query)
+                break
+    # An aggregate cannot stand in WHERE, and one in ORDER BY needs groups.
+    compared = r"(?is)(FROM (\w+) WHERE (?:(?!SELECT|HAVING).)*[<>=] ?)\(?((?:avg|min|max|median)\([^()]+\))"
+    if (found := re.search(compared, query)) and query.count("(") == query.count(")"):
+        rest = (
+            query[found.end() :].removeprefix(")")
+            if found[0].count("(") > found[0].count(")")
+            else query[found.end() :]
+        )
+        query = f"{query[: found.end(1)]}(SELECT {found[3]} FROM {found[2]}){rest}"
+    ordered = (
+        r'(?is)^SELECT (\w+|"[^"]+") (FROM (?:(?!GROUP BY|SELECT).)*) (ORDER BY (?:sum|avg|count|min|max|median)\(.*)'
+    )
+    return re.sub(ordered, r"SELECT \1 \2 GROUP BY \1 \3", query)
 
 
 def mend(data: Data, code: str) -> str:
