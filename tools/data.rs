@@ -18,7 +18,7 @@ pub struct InstallPackage(pub Arc<Lab>);
 #[derive(Deserialize, JsonSchema)]
 pub struct PathArgs {
     path: String,
-    /// Also give standalone loading code
+    /// Add loading code
     code: Option<bool>,
 }
 
@@ -40,7 +40,7 @@ pub struct NameArgs {
 #[async_trait]
 impl TypedTool for DescribeData {
     const NAME: &str = "describe_data";
-    const DESCRIPTION: &str = "Open a CSV, Excel, Parquet, JSON or SQLite file and list its columns";
+    const DESCRIPTION: &str = "Open and profile a CSV, Excel or other data file";
     type Args = PathArgs;
 
     async fn prepare(&self, args: PathArgs, scope: &Scope) -> Result<Action> {

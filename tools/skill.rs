@@ -13,12 +13,16 @@ pub struct Skill(pub Library);
 
 #[async_trait]
 impl Tool for Skill {
+    fn name(&self) -> String {
+        "skill".into()
+    }
+
     fn spec(&self) -> ToolSpec {
         let skills = self.0.list(Shelf::Skills);
         let names: Vec<_> = skills.keys().take(NAMES_SHOWN).map(String::as_str).collect();
         let more = if skills.len() > NAMES_SHOWN { "; no name lists them all" } else { "" };
         let parameters = json!({"type": "object", "properties": {"name": {"type": "string"}}});
-        ToolSpec { name: "skill".into(), description: format!("Load a guide: {}{more}", names.join(", ")), parameters }
+        ToolSpec { name: self.name(), description: format!("Load a guide: {}{more}", names.join(", ")), parameters }
     }
 
     async fn prepare(&self, args: Value, _: &Scope) -> Result<Action> {

@@ -1,6 +1,6 @@
 //! The tools that exist, found by the names that models use for them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::selection::FindTools;
 use crate::contract::{Error, Frontend, Result, Tool, ToolSpec, Toolbox, TypedTool};
@@ -20,9 +20,22 @@ const ALIASES: [(&str, &[&str]); 6] = [
     ("search_files", &["grep", "glob", "find_files"]),
 ];
 
+/// A schema is derived when it is first needed.
+struct Entry {
+    name: String,
+    spec: OnceLock<ToolSpec>,
+    tool: Arc<dyn Tool>,
+}
+
+impl Entry {
+    fn spec(&self) -> ToolSpec {
+        self.spec.get_or_init(|| self.tool.spec()).clone()
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Registry {
-    tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
+    tools: Vec<Arc<Entry>>,
     /// Their tools are offered only when they fit a request, and never hide a registered one.
     pub toolboxes: Vec<Arc<dyn Toolbox>>,
     /// If it has its embedding model, tools are also found by meaning.
@@ -32,16 +45,16 @@ pub struct Registry {
 impl Registry {
     /// A tool of the same name is replaced.
     pub fn register(&mut self, tool: Arc<dyn Tool>) {
-        let spec = tool.spec();
-        match self.tools.iter_mut().find(|(other, _)| other.name == spec.name) {
-            Some(slot) => *slot = (spec, tool),
-            None => self.tools.push((spec, tool)),
+        let entry = Arc::new(Entry { name: tool.name(), spec: OnceLock::new(), tool });
+        match self.tools.iter_mut().find(|other| other.name == entry.name) {
+            Some(slot) => *slot = entry,
+            None => self.tools.push(entry),
         }
     }
 
     /// Of the registered tools, without the toolboxes'.
     pub fn specs(&self) -> Vec<ToolSpec> {
-        self.tools.iter().map(|(spec, _)| spec.clone()).collect()
+        self.tools.iter().map(|entry| entry.spec()).collect()
     }
 
     /// The toolboxes' indexes, joined.
@@ -63,8 +76,8 @@ impl Registry {
     }
 
     pub(super) async fn exactly(&self, name: &str) -> Result<Option<(ToolSpec, Arc<dyn Tool>)>> {
-        if let Some(found) = self.tools.iter().find(|(spec, _)| spec.name == name) {
-            return Ok(Some(found.clone()));
+        if let Some(found) = self.tools.iter().find(|entry| entry.name == name) {
+            return Ok(Some((found.spec(), found.tool.clone())));
         }
         if name == <FindTools as TypedTool>::NAME {
             let tool = FindTools(self.clone());
@@ -82,8 +95,7 @@ impl Registry {
         if let Some(found) = self.exactly(name).await? {
             return Ok(found);
         }
-        let (own, index) =
-            (|| self.tools.iter().map(|(spec, _)| spec.name.as_str()), self.index(false, frontend).await);
+        let (own, index) = (|| self.tools.iter().map(|entry| entry.name.as_str()), self.index(false, frontend).await);
         // Some models put a namespace in front, as in `functions.shell`.
         let bare = name.rsplit('.').next().unwrap_or(name).to_lowercase();
         let alias = ALIASES.iter().find(|(_, aliases)| aliases.contains(&bare.as_str())).map(|(meant, _)| *meant);

@@ -28,11 +28,14 @@ pub struct Args {
 
 pub async fn run(global: &Global, args: Args) -> Status {
     let app = Arc::new(global.app()?);
-    app.store.warm();
+
     let frontend: Arc<dyn Frontend> =
         if args.json { Arc::new(JsonLines) } else { Arc::new(Terminal::configured(&app.config)) };
     let question = args.question.join(" ");
     let mut conversation = Conversation::new(app.clone(), args.yes);
+    // These get ready while the server is asked for its models.
+    let (store, registry) = (app.store.clone(), conversation.dispatcher.registry.clone());
+    std::thread::spawn(move || (registry.specs(), store.warm()));
     if args.r#continue {
         conversation.resume(None)?;
     }

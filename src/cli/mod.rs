@@ -89,7 +89,9 @@ impl Global {
     }
 }
 
+// Deferred: only the subcommand that is used has its arguments set up.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Ask one question, with piped input as context
     Ask(ask::Args),

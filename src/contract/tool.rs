@@ -13,6 +13,11 @@ use super::{Effect, Frontend, Image, Result};
 pub trait Tool: Send + Sync {
     fn spec(&self) -> ToolSpec;
 
+    /// The name in `spec`, for tools that can give it more cheaply.
+    fn name(&self) -> String {
+        self.spec().name
+    }
+
     /// Works out what the call would do. It must change nothing that the user could notice.
     async fn prepare(&self, args: Value, scope: &Scope) -> Result<Action>;
 }

@@ -21,6 +21,10 @@ pub trait TypedTool: Send + Sync {
 
 #[async_trait]
 impl<T: TypedTool> Tool for T {
+    fn name(&self) -> String {
+        T::NAME.into()
+    }
+
     fn spec(&self) -> ToolSpec {
         let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
         let schema = settings.into_generator().into_root_schema_for::<T::Args>();

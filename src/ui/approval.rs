@@ -36,6 +36,7 @@ pub async fn ask(tty: &Tty, theme: Theme, question: Question<'_>) -> Result<Answ
             Grant::FirstUse => " (yes lasts for the session)",
         },
     );
+    let choices = text::wrap(&choices, super::columns());
     let show = |lead, detail| tty.write(&format!("{lead}{}{choices}", preview::render(effects, detail, theme)));
     show("", Detail::Glance)?;
     let (word, answer) = loop {

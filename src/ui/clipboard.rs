@@ -14,7 +14,8 @@ static CLIPBOARD: Mutex<Option<arboard::Clipboard>> = Mutex::new(None);
 pub fn copy(text: &str) -> Result<&'static str> {
     let remote = ["SSH_TTY", "SSH_CONNECTION"].iter().any(|name| std::env::var_os(name).is_some());
     let mut clipboard = CLIPBOARD.lock().unwrap();
-    if !remote && clipboard.is_none() {
+    let kept = !remote && hand_over(text);
+    if !remote && !kept && clipboard.is_none() {
         *clipboard = arboard::Clipboard::new().ok();
     }
     let native = clipboard.as_mut().is_some_and(|clipboard| clipboard.set_text(text).is_ok());
@@ -22,10 +23,34 @@ pub fn copy(text: &str) -> Result<&'static str> {
     let request = format!("\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text));
     let by_terminal = Tty::open().is_some_and(|tty| tty.write(&request).is_ok());
     match (native, by_terminal) {
-        (true, _) => Ok("copied"),
+        _ if kept => Ok("copied"),
+        (true, _) if cfg!(target_os = "macos") => Ok("copied"),
+        (true, _) => Ok("copied; to keep it after ods exits takes OSC 52, a clipboard manager, xclip or wl-copy"),
         (false, true) => Ok("copied through the terminal (OSC 52)"),
         (false, false) => Err(Error::new("there is no clipboard and no terminal to copy to")),
     }
+}
+
+/// These programs stay behind to serve the text after `ods` has gone.
+fn hand_over(text: &str) -> bool {
+    use std::process::Stdio;
+    let programs = [
+        ("WAYLAND_DISPLAY", &["wl-copy"][..]),
+        ("DISPLAY", &["xclip", "-selection", "clipboard"]),
+        ("DISPLAY", &["xsel", "-ib"]),
+    ];
+    programs.iter().filter(|(display, _)| std::env::var_os(display).is_some()).any(|(_, words)| {
+        let mut program = crate::host::process::command(words[0]);
+        let started =
+            program.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        started.is_ok_and(|mut child| {
+            let sent = child
+                .stdin
+                .take()
+                .is_some_and(|mut stdin| std::io::Write::write_all(&mut stdin, text.as_bytes()).is_ok());
+            child.wait().is_ok_and(|status| status.success()) && sent
+        })
+    })
 }
 
 /// The clipboard's image, as a PNG.

@@ -88,3 +88,23 @@ fn modifies(c: char, previous: char, cluster: &str) -> bool {
 fn has<Property: BinaryProperty>(c: char) -> bool {
     CodePointSetData::new::<Property>().contains(c)
 }
+
+/// Breaks a line at spaces so that it fits. Colour codes in it take no room.
+pub fn wrap(line: &str, columns: usize) -> String {
+    let visible = |word: &str| {
+        word.split('\x1b')
+            .enumerate()
+            .map(|(at, part)| width(part.split_once('m').filter(|_| at > 0).map_or(part, |split| split.1)))
+            .sum::<usize>()
+    };
+    let (mut wrapped, mut used) = (String::new(), 0);
+    for word in line.split_inclusive(' ') {
+        if used > 0 && used + visible(word) > columns {
+            wrapped.push('\n');
+            used = 0;
+        }
+        wrapped += word;
+        used += visible(word);
+    }
+    wrapped
+}

@@ -44,6 +44,34 @@ fn a_file_as_people_save_it_gives_the_clean_files_answer() {
 
 #[test]
 #[ignore = "needs the Python environment"]
+fn totals_and_notes_are_left_out_and_real_rows_never_are() {
+    let world = World::with_python();
+    let cases = [
+        ("r,c,v\nN,a,10\nN,b,20\nN Total,,30\nS,c,5\nS,d,6\nS Total,,11\nGrand Total,,41\n", "4 | 41"),
+        ("r;v\na;1,5\nb;2\nSumme;3,5\n\nSource: the ledger\n", "2 | 3.5"),
+        ("company,v\nShell,10\nBP,20\nTotal,45\n", "3 | 75"),
+        ("name,v,grade\nAl Ray,1,a\nBo Li,2,b\nCy Young,,\nDi\n", "4 | 3"),
+        ("2024-01-01,apple,3\n2024-01-02,pear,4\n2024-01-03,fig,5\n", "3 | 12"),
+        ("item,v\n,kg\na,1\nb,２\nc,#DIV/0!\n", "3 | 3"),
+    ];
+    let results = world.results(cases.iter().enumerate().map(|(number, (text, _))| {
+        world.write(format!("{number}.csv"), text);
+        ("sql", json!({"query": format!("SELECT count(*), sum(COLUMNS('^v$|column3')) FROM '{number}.csv'")}))
+    }));
+    for ((_, expected), result) in cases.iter().zip(&results) {
+        assert!(result.ends_with(&format!("\n{expected}")), "{result}");
+    }
+    assert!(results[0].contains("[left out, as not data: the row with 'N Total']"));
+    world.write("odd.csv", "phone,paid\n+4915112345,$10\n+4915112346,€20\n");
+    world
+        .call("describe_data", json!({"path": "odd.csv"}))
+        .ok()
+        .stdout_has("phone: text")
+        .stdout_has("several currencies");
+}
+
+#[test]
+#[ignore = "needs the Python environment"]
 fn every_format_is_read_and_its_loading_code_stands_alone() {
     let world = World::with_python();
     let interpreter = std::env::var_os("ODS_TEST_PYTHON").unwrap();

@@ -28,6 +28,13 @@ fn a_command_that_needs_more_says_what_and_has_no_effect() {
         (format!("python3 -c 'import socket; socket.socket(1).connect({socket:?})'"), "service.sock"),
         (format!("kill {}", bystander.pid()), "other processes"),
         (format!("renice -n 5 -p {}", bystander.pid()), "other processes"),
+        (
+            format!(
+                "python3 -c 'from socket import *; socket().sendto(b\"x\", MSG_FASTOPEN, (\"127.0.0.1\", {}))'",
+                tcp.local_addr().unwrap().port()
+            ),
+            "needs the network",
+        ),
         ("sudo true".into(), "privileges"),
         ("unshare -r true".into(), "privileges"),
         ("cat /dev/tty".into(), "the terminal"),

@@ -69,6 +69,18 @@ fn later_edits_are_named_and_kept() {
 }
 
 #[test]
+fn a_commit_can_be_undone_after_git_has_refreshed_its_index() {
+    let world = World::rehearsing_with("auto");
+    world.plant_tree();
+    world.shell(&["--yes"], "git commit -qam second").run().ok();
+    world
+        .sh("touch b.txt; git status -s > /dev/null; ods undo > /dev/null; git log --format=%s")
+        .run()
+        .ok()
+        .stdout_is("first\n");
+}
+
+#[test]
 fn undo_stays_with_the_folder_it_is_run_in() {
     let world = World::new();
     let (one, two) = (world.mkdir("one"), world.mkdir("two"));

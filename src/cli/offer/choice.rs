@@ -7,6 +7,7 @@ use crate::contract::Result;
 use crate::ui::preview::{self, Detail};
 use crate::ui::theme::Theme;
 use crate::ui::tty::{self, Key, Tty};
+use crate::ui::{self, text};
 
 /// Most rehearsals end within this, and then the question is drawn only once.
 const BLINK: Duration = Duration::from_millis(150);
@@ -45,13 +46,15 @@ pub async fn ask(tty: &Tty, theme: Theme, rehearsal: &mut Rehearsal, may_repair:
             ))?;
         }
         let pending = rehearsal.result().is_none();
-        tty.write(&format!(
+        let choices = format!(
             "{}{} {} [n]o{} [e]dit [r]evise e[x]plain [c]opy ",
             theme.dim.paint(if pending { "(rehearsing) " } else { "" }),
             theme.strong.paint("Run?"),
             if mild { "[Y]es" } else { "[y]es" },
             if changes { " [l]ist [d]iff" } else { "" },
-        ))?;
+        );
+        let choices = text::wrap(&choices, ui::columns());
+        tty.write(&choices)?;
         let key = loop {
             tokio::select! {
                 biased;
@@ -66,7 +69,7 @@ pub async fn ask(tty: &Tty, theme: Theme, rehearsal: &mut Rehearsal, may_repair:
             }
         };
         let Some(key) = key else {
-            tty.write(if tty::is_dumb() { "\n" } else { "\r\x1b[K" })?;
+            tty.write(if tty::is_dumb() || choices.contains('\n') { "\n" } else { "\r\x1b[K" })?;
             continue;
         };
         tty.write(&format!("{key}\n"))?;

@@ -174,7 +174,8 @@ impl Offer {
 
     async fn carry_out(&self, dispatcher: &Dispatcher, command: &str, rehearsed: &mut Rehearsed) -> Status {
         // The shell integration reads this file when `ods` exits.
-        let handoff = std::env::var_os("_ODS_HANDOFF").filter(|path| !path.is_empty());
+        let handoff =
+            std::env::var_os("_ODS_HANDOFF").filter(|path| !path.is_empty() && (self.how.yes || Tty::open().is_some()));
         let hand_off = |verb: &str| {
             handoff
                 .iter()

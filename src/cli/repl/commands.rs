@@ -190,7 +190,7 @@ impl Repl {
             };
             writeln!(stdout, "{}{gap}{}", self.terminal.theme.accent.paint(usage), clip(&about, room))?;
         }
-        print(KEYS)
+        KEYS.lines().try_for_each(|line| print(&ui::text::wrap(line, columns)))
     }
 
     async fn list_models(&self) -> Result<()> {

@@ -111,11 +111,9 @@ impl Repl {
             self.conversation.chosen_model().or(app.config.settings.model.as_deref()).map(|name| format!(" · {name}"));
         let posture = app.posture(self.conversation.dispatcher.policy.autonomous);
         let place = if self.label().hosted { "hosted" } else { "local" };
-        self.terminal.note(&format!(
-            "ods {}{} · {place} · {posture} · /help",
-            env!("CARGO_PKG_VERSION"),
-            model.unwrap_or_default()
-        ));
+        let banner =
+            format!("ods {}{} · {place} · {posture} · /help", env!("CARGO_PKG_VERSION"), model.unwrap_or_default());
+        self.terminal.note(&text::wrap(&banner, ui::columns()));
         if let Some(folder) = &app.config.untrusted {
             self.terminal.note(&format!("{} is ignored until you run \"ods trust\"", folder.display()));
         }
@@ -149,7 +147,7 @@ impl Repl {
             match outcome {
                 Err(error) if error.kind == ErrorKind::OutputClosed => return Err(error),
                 Err(error) if error.kind == ErrorKind::Interrupted => {
-                    let dropped = std::mem::take(&mut self.typed.queue).len();
+                    let dropped = std::mem::take(&mut self.typed).queue.len();
                     self.terminal.note(&if dropped > 0 {
                         format!("interrupted; {dropped} queued not sent")
                     } else {

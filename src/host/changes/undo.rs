@@ -50,7 +50,14 @@ impl Journal {
                 }
             }
         }
-        let list: Vec<_> = merged.into_values().collect();
+        let mut list: Vec<_> = merged.into_values().collect();
+        // `git status` rewrites the index to refresh its times, which keeps its size and is nobody's edit.
+        for index in list.iter_mut().filter(|change| change.path.ends_with(".git/index")) {
+            let now = super::node(&index.path)?;
+            if now.as_ref().map(|now| &now.kind) == index.before.as_ref().map(|before| &before.kind) {
+                index.before = now;
+            }
+        }
         edited.extend(apply::conflicts(&list)?);
         if !edited.is_empty() {
             return Err(conflict(&edited, "since")

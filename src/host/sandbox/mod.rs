@@ -310,8 +310,7 @@ fn conclude(mut ran: Ran, findings: Findings, rules: &Rules, text: &str) -> Resu
     }
     // A search may pass over such a file with a note. A command that is about it, or would copy it, may not.
     let is_named = |path: &&PathBuf| path.file_name().is_some_and(|name| text.contains(&*name.to_string_lossy()));
-    let searched =
-        Script::parse(text).calls.iter().any(|call| ["grep", "rg", "ag", "git"].contains(&call.program.as_str()));
+    let searched = Script::parse(text).calls.iter().any(|call| ["grep", "rg", "ag"].contains(&call.program.as_str()));
     match findings
         .hidden
         .iter()

@@ -60,10 +60,9 @@ impl Store {
         if verdict == "ok" { Ok(()) } else { Err(self.damaged(verdict)) }
     }
 
-    /// Opens the file on another thread, while the caller waits for something else.
+    /// Opens the file ahead of its first use. Trouble is reported at that use.
     pub fn warm(&self) {
-        let store = self.clone();
-        std::thread::spawn(move || store.read(|_| Ok(())));
+        let _ = self.read(|_| Ok(()));
     }
 
     /// Like `read`, for a deletion: the text is overwritten, in the log too.

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-MISSING = ("", "na", "n/a", "#n/a", "null", "nan", "none", "-", "--", "–", "—", "?", ".")
+MISSING = ("", "na", "n/a", "#n/a", "null", "nan", "none", "-", "--", "–", "—", "?", ".", "$-", "$ -")
 SHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#num!", "#name?")
 ABSENT = MISSING + SHEET_ERRORS
 LOOKALIKES, PLAIN_FORMS = "(−０１２３４５６７８９．，－", "--0123456789.,-"
@@ -12,8 +12,18 @@ ORNAMENT = "[$€£¥%\\s\u00a0\u202f'’)]|USD|EUR|GBP|CHF"
 POINT = re.compile(r"[-+]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 COMMA = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?")
 # Leading zeros, or more digits than a float keeps, make it an identifier.
-IDENTIFIER = re.compile(r"0\d+|\d{16,}")
-CLEAR_DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"]
+IDENTIFIER = re.compile(r"0\d+|\d{16,}|\+\d{9,}|\d+E\d+")
+CLEAR_DAYS = [
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d.%m.%Y",
+    "%d.%m.%y",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%d-%b-%Y",
+    "%d-%b-%y",
+]
 CLEAR_DAYS += ["%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"]
 DAY_FIRST, MONTH_FIRST = ["%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"], ["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"]
 TIMES = [
@@ -65,6 +75,9 @@ def number(cells: list[str], file_marks: set[str], separator: str) -> Reading | 
     # Spaces stand only between thousands; otherwise it is a phone number or a code.
     if not fits or any(IDENTIFIER.fullmatch(cell) or re.search(r"\d \d(?!\d\d\b)|\) ?\d", cell) for cell in cells):
         return None
+    currencies = set(re.findall("[$€£¥]|USD|EUR|GBP|CHF", " ".join(cells)))
+    if len(currencies) > 1:
+        return Reading("text", TEXT.sql, f"amounts in several currencies: {' '.join(sorted(currencies))}")
     doubtful = next((cell for cell in cells if len(fits) == 2 and re.search("[.,]", cell)), None)
     if doubtful and len(file_marks) != 1:
         if separator != "," and not (separator != ";" and "." in doubtful):
@@ -117,6 +130,11 @@ def choose(cells: list[str], file_marks: set[str], separator: str, day_first: bo
     # The newest are those that an earlier choice could not read.
     cells = cells[:150] + cells[150:][-20:]
     day, month = date_sql(cells, CLEAR_DAYS + DAY_FIRST), date_sql(cells, CLEAR_DAYS + MONTH_FIRST)
+    note = "two-digit years are read as 1969 to 2068" if "%y" in day + month else ""
     if day and month and day != month:
-        return Reading("date", day, rival=month) if day_first is None else Reading("date", day if day_first else month)
-    return Reading("date", day or month) if day or month else TEXT
+        return (
+            Reading("date", day, note, month)
+            if day_first is None
+            else Reading("date", day if day_first else month, note)
+        )
+    return Reading("date", day or month, note) if day or month else TEXT

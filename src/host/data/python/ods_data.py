@@ -88,7 +88,10 @@ class Data:
 
         def as_table(match: re.Match[str]) -> str:
             path = Path(match[3] or match[5]).expanduser()
+            is_new = path.resolve() not in self.stamps
             found = self.open(path) if path.suffix and path.is_file() else []
+            for note in (note for table in found for note in table.notes if is_new and note.startswith("left out")):
+                print(f"[{note}]")
             return f"{match[1]} {quoted(found[0].name)}" if len(found) == 1 else match[0]
 
         for path in list(self.stamps):

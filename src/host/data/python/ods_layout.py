@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from ods_cells import ABSENT
 
 SAMPLE_BYTES = 1 << 18
 Rows = list[list[str]]
+TOTAL = re.compile(r"(?i)\b((sub|grand )?totals?|sum|summe|gesamt|totale|totaal)\b")
 
 
 @dataclass
@@ -20,8 +22,10 @@ class Layout:
     # Column numbers with their names; empty columns at the edges are left out.
     columns: dict[int, str]
     body: Rows
-    # Values of the first column that mark a repeated header, a total or a footnote.
-    strays: list[str]
+    # Columns with the values that mark a repeated header, a total or a footnote.
+    strays: list[tuple[int, str]]
+    # Rows above the header that are more than a title.
+    above: list[str]
 
 
 def filled(row: list[str]) -> int:
@@ -85,6 +89,80 @@ def is_units(rows: Rows) -> bool:
     )
 
 
+def shape(cell: str) -> str:
+    return "date" if re.match(r"\s*\d{1,4}([-/.])\d\d?\1\d{2,4}", cell) else "number" if is_number(cell) else ""
+
+
+def is_data(row: list[str], below: Rows) -> bool:
+    """Whether a first row has numbers and dates wherever the rows under it do, and so is no header."""
+    columns = [{shape(other[n]) for other in below if n < len(other) and other[n].strip()} for n in range(len(row))]
+    typed = [
+        (cell.strip(), shapes)
+        for cell, shapes in zip(row, columns, strict=True)
+        if len(shapes) == 1 and "" not in shapes
+    ]
+    years = len(typed) > 1 and all(cell.isdigit() and 1800 < int(cell) < 2200 for cell, _ in typed)
+    return bool(typed) and not years and all(shape(cell) in shapes for cell, shapes in typed)
+
+
+def footnotes(last: Rows, first: int) -> list[str]:
+    """Closing rows of one cell that are set apart by an empty row, or that read as a remark."""
+    notes = []
+    for number in reversed(range(1, len(last))):
+        text = last[number][first].strip() if first < len(last[number]) else ""
+        is_remark = text.startswith(("*", "#")) or ": " in text or text.count(" ") > 3
+        if (
+            filled(last[number]) == 1
+            and text
+            and not shape(text)
+            and (is_remark or " " in text and not filled(last[number - 1]))
+        ):
+            notes.append(text)
+        elif filled(last[number]):
+            break
+    return notes
+
+
+def amounts(cell: str) -> list[float]:
+    """What the cell may stand for, under either decimal mark."""
+    text = re.sub(r"[^\d.,-]", "", cell)
+    spellings = [text.replace(",", ""), text.replace(".", "").replace(",", ".")]
+    return [float(one) if re.fullmatch(r"-?\d+\.?\d*", one) else 0.0 for one in spellings]
+
+
+def totals(body: Rows) -> list[tuple[int, str]]:
+    """Rows that are called a total and hold the sum of those above: all of them, or those since the last total."""
+    found, since, misses = [], 0, 0
+    plain: Rows = []
+    for row in body:
+        label = next(((n, cell.strip()) for n, cell in enumerate(row) if TOTAL.search(cell)), None)
+        if label and any(
+            (value := amounts(cell)[mark])
+            and abs(value - sum(amounts(other[n])[mark] for other in part)) <= 0.001 * abs(value)
+            for part in (plain[since:], plain)
+            for n, cell in enumerate(row)
+            for mark in (0, 1)
+        ):
+            found.append(label)
+            since = len(plain)
+        else:
+            plain.append(row)
+            misses += bool(label)
+        if misses > 5:
+            break  # The word is part of the data.
+    return [label for label in dict.fromkeys(found) if all(row[label[0]].strip() != label[1] for row in plain)]
+
+
+def closing_total(last: Rows) -> list[tuple[int, str]]:
+    """Of a file too long to add up here: its last row, if that alone is plainly called a total."""
+    labels = [
+        [(n, cell.strip()) for n, cell in enumerate(row) if TOTAL.fullmatch(cell.strip(" :"))]
+        for row in last
+        if filled(row)
+    ]
+    return labels[-1][:1] if labels and not any(labels[:-1]) else []
+
+
 def find(rows: Rows, last: Rows) -> Layout:
     counts = Counter(filled(row) for row in rows if filled(row))
     if not counts:
@@ -96,8 +174,7 @@ def find(rows: Rows, last: Rows) -> Layout:
     if fuller and rows[top][0].strip() and not any(map(is_number, rows[fuller[0]])) and filled(rows[top]) < usual:
         top = fuller[0]
     header = [" ".join(cell.split()) for cell in rows[top]]
-    years = all(cell.isdigit() and 1800 < int(cell) < 2200 for cell in header if is_number(cell))
-    headless = 2 * sum(map(is_number, header)) >= filled(header) and not years
+    headless = is_data(rows[top], [row for row in rows[top + 1 : top + 30] if filled(row)])
     skip = top + (not headless)
     if not headless and is_units(rows[skip : skip + 20]):
         skip += 1
@@ -111,13 +188,10 @@ def find(rows: Rows, last: Rows) -> Layout:
             name = name or f"column{number + 1}"
             columns[number] = f"{name}_{number + 1}" if name.lower() in map(str.lower, columns.values()) else name
     first = next(iter(columns))
-    strays = [header[first]] if not headless and any(row[: len(header)] == rows[top] for row in body) else []
-    for row in reversed([row for row in last if filled(row)][-4:]):
-        label = row[first].strip() if first < len(row) else ""
-        is_total = label.lower().rstrip(":") in ("total", "grand total", "totals", "sum")
-        is_note = filled(row) == 1 and usual > 1 and not is_number(label) and (len(row) == 1 or " " in label)
-        if not label or not (is_total or is_note) or sum(other[first].strip() == label for other in body) > 1:
-            break
-        strays.append(label)
-    body = [row for row in body if row[first].strip() not in strays]
-    return Layout(skip, width, columns, body, strays)
+    repeated = not headless and any(row[: len(header)] == rows[top] for row in body)
+    strays = [(first, header[first])] if repeated else []
+    strays += [(first, note) for note in footnotes(last, first) if usual > 1]
+    strays += totals(body) if rows[-3:] == last[-3:] else closing_total(last)
+    body = [row for row in body if not any(row[number].strip() == value for number, value in strays)]
+    above = [", ".join(filter(None, map(str.strip, row))) for row in rows[:top] if filled(row) > 1]
+    return Layout(skip, width, columns, body, strays, above)

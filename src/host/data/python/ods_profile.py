@@ -45,17 +45,6 @@ def measures(number: int, column: Column, varied: bool) -> dict[str, str]:
     return found
 
 
-def with_values(table: Table) -> str:
-    """The rows, with each column's value as v0, v1 and so on. Written in one piece, nullif would read a cell twice."""
-    inner, outer = [], []
-    for n, column in enumerate(table.columns):
-        sql = column.reading.sql.replace("{}", column.raw)
-        parts = re.fullmatch(r"nullif\((.*), ('\w*')\)", sql)
-        inner.append(f"{parts[1] if parts else sql} AS u{n}")
-        outer.append(f"nullif(u{n}, {parts[2]}) AS v{n}" if parts else f"u{n} AS v{n}")
-    return f"(SELECT *, {', '.join(outer)} FROM (SELECT *, {', '.join(inner)} FROM {table.source}))"
-
-
 def profile(db: Any, table: Table, day_first: bool | None, decimal: str | None) -> None:
     if not table.columns:
         described = db.execute(f"DESCRIBE SELECT * FROM {table.source}").fetchall()
@@ -83,8 +72,13 @@ def profile(db: Any, table: Table, day_first: bool | None, decimal: str | None) 
             list(dict.fromkeys(str(row[n]).strip() for row in examples if row[n])) for n in range(len(table.columns))
         ]
         wanted = [measures(n, column, len(seen[n]) > 100) for n, column in enumerate(table.columns)]
+        values = ", ".join(
+            f"{column.reading.sql.replace('{}', column.raw)} AS v{n}" for n, column in enumerate(table.columns)
+        )
         picks = ", ".join(sql for found in wanted for sql in found.values())
-        table.rows, *flat = db.execute(f"SELECT count(*), {picks} FROM {with_values(table)}").fetchone()
+        table.rows, *flat = db.execute(
+            f"SELECT count(*), {picks} FROM (SELECT *, {values} FROM {table.source})"
+        ).fetchone()
         unsettled = []
         for column, names, first in zip(table.columns, wanted, seen, strict=True):
             got = {name: flat.pop(0) for name in names}

@@ -95,9 +95,9 @@ def identifier(text: str, reserved: set[str]) -> str:
 def of_rows(name: str, path: Path, found: layout.Layout, source: str) -> Table:
     columns = [Column(title, f"c{n}", cells.TEXT, [row[n] for row in found.body]) for n, title in found.columns.items()]
     tests = [f"({' OR '.join(f'''trim({column.raw}) <> {literal('')}''' for column in columns)})"]
-    if found.strays:
-        tests.append(f"trim(coalesce({columns[0].raw}, '')) NOT IN ({', '.join(map(literal, found.strays))})")
-    notes = [f"left out, as not data: the row that starts {stray[:60]!r}" for stray in found.strays]
+    tests += [f"trim(coalesce(c{number}, '')) <> {literal(value)}" for number, value in found.strays]
+    notes = [f"left out, as not data: the row with {value[:60]!r}" for _, value in found.strays[:5]]
+    notes += [f"left out, above the header: {row[:120]}" for row in found.above[-2:]]
     return Table(name, path, f"{source}\nWHERE {' AND '.join(tests)}", columns=columns, notes=notes)
 
 
@@ -158,7 +158,7 @@ def of_sheets(name: str, path: Path, reserved: set[str]) -> list[Table]:
     sheets = {title: sheet.fillna("") for title, sheet in sheets.items() if not sheet.empty}
     for title, sheet in sheets.items():
         own = name if len(sheets) == 1 else identifier(title, reserved)
-        found = layout.find(sheet.head(3000).values.tolist(), sheet.tail(6).values.tolist())
+        found = layout.find(sheet.head(20_000).values.tolist(), sheet.tail(6).values.tolist())
         table = of_rows(own, path, found, f"raw_{own}")
         read = f"pd.read_excel({str(path)!r}, sheet_name={title!r}, header=None, dtype='string', engine='calamine'"
         table.setup = from_frame(own, f"{read}, keep_default_na=False).iloc[{found.skip}:].add_prefix('c')")

@@ -36,6 +36,8 @@ pub enum Call {
     Reach(i32, bool),
     /// A process, and the group that it moves to; zero means the caller's own number.
     Regroup(i32, i32),
+    /// Listening, or connecting by way of sending.
+    Network,
     OtherProcesses,
     Terminal,
     Privileged,
@@ -56,6 +58,8 @@ pub enum When {
     Always,
     /// Unless this argument has one of these bits.
     UnlessBits(u32, i32),
+    /// Only if this argument has one of these bits.
+    Bits(u32, i32),
     /// Only if this argument is not zero.
     NonZero(u32),
     /// Only for an ioctl that could change something.
@@ -114,7 +118,10 @@ const COMMON: &[Row] = &[
     (SYS_socket, Always, |a| socket(a, false)),
     (SYS_socketpair, Always, |a| socket(a, true)),
     (SYS_connect, Always, |a| Connect(a[0] as i32, a[1], a[2])),
-    (SYS_listen, Always, |_| OtherProcesses),
+    (SYS_listen, Always, |_| Network),
+    (SYS_sendto, Bits(3, MSG_FASTOPEN), |_| Network),
+    (SYS_sendmsg, Bits(2, MSG_FASTOPEN), |_| Network),
+    (SYS_sendmmsg, Bits(3, MSG_FASTOPEN), |_| Network),
     (SYS_kill, NonZero(0), |a| Reach(a[0] as i32, a[1] == 0)),
     (SYS_tkill, Always, |a| Reach(a[0] as i32, a[1] == 0)),
     (SYS_tgkill, Always, |a| Reach(a[0] as i32, a[2] == 0)),

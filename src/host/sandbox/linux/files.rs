@@ -55,8 +55,8 @@ impl Supervisor {
                 .iter()
                 .any(|name| path.to_string_lossy().starts_with(name))
         {
-            // Shells and `ps` check in this way whether there is a terminal, and carry on without.
-            return Err(if flags & (libc::O_NONBLOCK | libc::O_NOCTTY) != 0 {
+            // Shells, `ps` and `man` check in this way whether there is a terminal, and carry on without.
+            return Err(if flags & (libc::O_NONBLOCK | libc::O_NOCTTY) != 0 || target.is("man") {
                 Errno::NXIO.into()
             } else {
                 Need::Terminal.into()
@@ -71,9 +71,16 @@ impl Supervisor {
         }
         if self.peers_into_another_process(path) && fs::access(path, Access::READ_OK).is_ok() {
             // Some versions of `ps` open every environment, shown or not, and other programs' keys are in there.
-            let is_ps = path.ends_with("environ")
-                && target.arguments().first().is_some_and(|program| Path::new(program).ends_with("ps"));
+            let is_ps = path.ends_with("environ") && target.is("ps");
             return Err(if is_ps { Errno::ACCESS.into() } else { Need::Processes.into() });
+        }
+        // A nameless file in the temporary folder.
+        if flags & libc::O_TMPFILE == libc::O_TMPFILE && *path == self.rules.temp {
+            return Ok(Reply::Proceed);
+        }
+        // Java tunes itself so, and does without.
+        if writes && path.starts_with("/proc") && path.ends_with("coredump_filter") {
+            return Err(Errno::ACCESS.into());
         }
         if writes && path.is_absolute() && !HARMLESS_DEVICES.iter().any(|device| path == Path::new(device)) {
             self.may_write(path, path)?;
@@ -98,12 +105,10 @@ impl Supervisor {
     fn create_found(&mut self, target: Target, found: &Found) -> Verdict {
         // These refresh git's index only if they can, and look the same if they cannot.
         let only_looks = || {
-            target
-                .arguments()
-                .iter()
-                .skip(1)
-                .find(|word| !word.starts_with('-'))
-                .is_some_and(|verb| ["diff", "describe", "status"].contains(&verb.as_str()))
+            let words = target.arguments();
+            let verb =
+                words.windows(2).find(|pair| !pair[1].starts_with('-') && !["-c", "-C"].contains(&pair[0].as_str()));
+            verb.is_some_and(|pair| ["diff", "describe", "status"].contains(&pair[1].as_str()))
         };
         if found.path.ends_with("index.lock") && only_looks() {
             return Err(Errno::ACCESS.into());

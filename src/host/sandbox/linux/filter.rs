@@ -51,6 +51,9 @@ pub fn supervised() -> Vec<sock_filter> {
                 let writes = when(BPF_JSET, libc::O_ACCMODE as u32, NOTIFY);
                 [&[argument(index)][..], &writes, &when(BPF_JSET, bits as u32, ALLOW), &[NOTIFY]].concat()
             }
+            When::Bits(index, bits) => {
+                [&[argument(index)][..], &when(BPF_JSET, bits as u32, NOTIFY), &[ALLOW]].concat()
+            }
             When::Ioctl => ioctl(),
         };
         program.push(op(BPF_JMP | BPF_JEQ | BPF_K, number as u32, 0, body.len() as u8));

@@ -193,6 +193,7 @@ impl Supervisor {
                 Ok(Reply::Proceed)
             }
             Call::OtherProcesses => Err(Need::Processes.into()),
+            Call::Network => Err(Need::Network.into()),
             Call::Terminal => Err(Need::Terminal.into()),
             Call::Privileged => Err(Need::Privileges.into()),
             Call::Unsupported => Err(Errno::NOSYS.into()),
@@ -269,6 +270,10 @@ fn socket(domain: i32, kind: i32, protocol: i32, pair: bool) -> Verdict {
             SocketFlags::CLOEXEC,
             None,
         )?)),
+        // Libraries make one to see whether there is IPv6. TCP sends nothing until a call that is supervised.
+        (libc::AF_INET | libc::AF_INET6, libc::SOCK_STREAM) if [0, libc::IPPROTO_TCP].contains(&protocol) => {
+            Ok(Reply::Proceed)
+        }
         (libc::AF_NETLINK, _) if [libc::NETLINK_ROUTE, libc::NETLINK_SOCK_DIAG].contains(&protocol) => {
             Ok(Reply::Proceed)
         }

@@ -132,6 +132,10 @@ impl Target<'_> {
         }
     }
 
+    pub fn is(self, program: &str) -> bool {
+        self.arguments().first().is_some_and(|own| Path::new(own).ends_with(program))
+    }
+
     pub fn arguments(self) -> Vec<String> {
         let line = std::fs::read(self.own("cmdline")).unwrap_or_default();
         line.split(|byte| *byte == 0).map(|word| String::from_utf8_lossy(word).into_owned()).collect()
