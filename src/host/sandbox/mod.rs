@@ -294,6 +294,9 @@ fn conclude(mut ran: Ran, findings: Findings, rules: &Rules, text: &str) -> Resu
             Ok(list) => list,
             Err(need) => return Ok(Trial::Needs(need)),
         };
+        if let Some(own) = list.iter().find(|change| rules.protected.iter().any(|own| change.path.starts_with(own))) {
+            return Ok(Trial::Needs(Need::Outside(own.path.clone())));
+        }
         let displaced: u64 = list.iter().filter_map(Change::displaces).sum();
         if displaced > rules.largest_change {
             let (summary, size) = (Description::of(&list).summary(), bytesize::ByteSize(displaced));

@@ -78,10 +78,7 @@ impl Supervisor {
         if flags & libc::O_TMPFILE == libc::O_TMPFILE && *path == self.rules.temp {
             return Ok(Reply::Proceed);
         }
-        // Java tunes itself so, and does without.
-        if writes && path.starts_with("/proc") && path.ends_with("coredump_filter") {
-            return Err(Errno::ACCESS.into());
-        }
+
         if writes && path.is_absolute() && !HARMLESS_DEVICES.iter().any(|device| path == Path::new(device)) {
             self.may_write(path, path)?;
             if flags & libc::O_TRUNC == 0 {
@@ -294,6 +291,12 @@ impl Supervisor {
         let rules = &self.rules;
         if rules.output.iter().chain([&rules.temp]).any(|own| path.starts_with(own) && path != own) {
             return Ok(());
+        }
+        // Java does without its counters and its tuning of core dumps.
+        if path.to_string_lossy().starts_with("/tmp/hsperfdata_")
+            || path.starts_with("/proc") && path.ends_with("coredump_filter")
+        {
+            return Err(Errno::ACCESS.into());
         }
         let real = self.real(path);
         let in_view =
