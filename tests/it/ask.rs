@@ -95,7 +95,7 @@ fn a_prompt_that_the_server_finds_too_long_is_condensed_and_sent_again() {
 #[test]
 fn a_long_tool_loop_keeps_the_request_inside_the_context() {
     let world = World::new();
-    world.config("context = 3600");
+    world.config("context = 5000");
     for n in 0..10 {
         world.write(
             format!("{n}.txt"),
@@ -107,7 +107,7 @@ fn a_long_tool_loop_keeps_the_request_inside_the_context() {
     world.ods(&["ask", "compare the ten files"]).run().ok().stderr_has("condensed the conversation");
     let last = world.server.prompt(10);
     assert!(last.contains("compare the ten files") && last.contains("file 9 says something on line 30"), "{last}");
-    assert!(last.len() < 3600 * 3, "{}", last.len());
+    assert!(last.len() < 5000 * 3, "{}", last.len());
 }
 
 #[test]

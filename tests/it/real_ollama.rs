@@ -24,7 +24,8 @@ fn ended_properly(status: i32, said: &str) -> bool {
 fn ask_streams_an_answer_about_piped_input() {
     let log = include_str!("../../examples/backup.log");
     let outcome = ods(&World::new(), &["ask", "--json", "Why did the backup fail?"]).stdin(log).run();
-    assert!(ended_properly(outcome.status, &outcome.stderr), "{outcome}");
+    // Or it may reach for a tool that nobody is there to approve.
+    assert!(ended_properly(outcome.status, &outcome.stderr) || outcome.stdout.contains("takes approval"), "{outcome}");
     let events: Vec<Value> = outcome.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let mut texts = events.iter().filter(|event| event["type"] == "text").filter_map(|event| event["text"].as_str());
     assert!(texts.any(|text| text.contains(char::is_alphabetic)), "{outcome}");
@@ -54,18 +55,18 @@ fn do_prints_a_command_that_the_shell_can_parse() {
 fn the_repl_answers_and_prompts_again() {
     let world = World::new();
     let mut terminal = ods(&world, &[]).terminal();
-    terminal.wait_for(MODEL).wait_for("ods>").enter("Say hello.");
+    terminal.wait_for(MODEL).say("Say hello.");
     let reply = |text: &str| Some(text.split_once("Say hello.")?.1.to_owned());
-    let is_asked = |text: &str| text.contains("Allow?");
+    let is_asked = |text: &str| text.contains("ell why not");
     terminal
-        .wait_until("it is the user's turn", |text| reply(text).is_some_and(|r| r.contains("ods>") || is_asked(&r)));
+        .wait_until("it is the user's turn", |text| reply(text).is_some_and(|r| r.contains("ods ›") || is_asked(&r)));
     let said = reply(&terminal.text()).unwrap();
     if is_asked(&said) {
         // The model went for a tool, which is as good a sign of life.
-        terminal.send(key::CTRL_C).wait_until("the prompt is back", |text| text.ends_with("ods>"));
+        terminal.send(key::CTRL_C).wait_until("the prompt is back", |text| text.trim_end().ends_with("ods ›"));
     }
     let failed = said.contains("error:");
-    assert!(said.replace("ods>", "").contains(char::is_alphabetic) && ended_properly(failed.into(), &said), "{said}");
+    assert!(said.replace("ods ›", "").contains(char::is_alphabetic) && ended_properly(failed.into(), &said), "{said}");
     terminal.send(key::CTRL_D);
     terminal.exits(0);
 }
