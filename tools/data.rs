@@ -93,8 +93,7 @@ impl TypedTool for Sql {
 #[async_trait]
 impl TypedTool for Python {
     const NAME: &str = "python";
-    const DESCRIPTION: &str =
-        "Run Python to compute or plot. Variables persist; load(path) gives a DataFrame; write only in OUT";
+    const DESCRIPTION: &str = "Run Python to compute or plot; load(path) gives a DataFrame";
     type Args = CodeArgs;
 
     async fn prepare(&self, args: CodeArgs, scope: &Scope) -> Result<Action> {

@@ -21,7 +21,7 @@ pub struct Args {
     path: String,
     old: String,
     new: String,
-    /// Replace every match
+
     all: Option<bool>,
 }
 

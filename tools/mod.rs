@@ -68,12 +68,16 @@ pub fn web(options: &SearchOptions) -> Vec<Arc<dyn Tool>> {
 }
 
 pub fn data(lab: &Arc<Lab>, shell: &Arc<Shell>) -> Vec<Arc<dyn Tool>> {
-    vec![
+    let mut tools: Vec<Arc<dyn Tool>> = vec![
         Arc::new(data::DescribeData(lab.clone(), shell.clone())),
         Arc::new(data::Sql(lab.clone())),
         Arc::new(data::Python(lab.clone())),
-        Arc::new(data::InstallPackage(lab.clone())),
-    ]
+    ];
+    // Every prompt pays for each tool, so this one waits until there is an environment.
+    if lab.environment.is_ready() {
+        tools.push(Arc::new(data::InstallPackage(lab.clone())));
+    }
+    tools
 }
 
 /// Searching is offered only once there is something to find.

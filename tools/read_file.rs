@@ -19,7 +19,7 @@ pub struct ReadFile {
 #[derive(Deserialize, JsonSchema)]
 pub struct Args {
     path: String,
-    /// Start at this line
+
     line: Option<u64>,
 }
 

@@ -23,7 +23,7 @@ pub struct Args {
     /// Regex
     pattern: Option<String>,
     path: Option<String>,
-    /// File names, like *.py
+
     glob: Option<String>,
 }
 

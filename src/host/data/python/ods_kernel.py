@@ -111,7 +111,7 @@ class Kernel:
         if isinstance(error, PermissionError):
             hint = "\nThere is no network, and files can be written only in the folder OUT."
         elif isinstance(error, ModuleNotFoundError):
-            hint = "\ninstall_package can add it."
+            hint = "\ninstall_package, or the command `ods data install`, can add it."
         elif isinstance(error, MemoryError):
             hint = "\nUse sql for data this large, or raise data.megabytes."
         return where + "".join(traceback.format_exception_only(error)).strip().removeprefix("_duckdb.")[:1500] + hint
