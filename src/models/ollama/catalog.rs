@@ -74,14 +74,14 @@ impl Import {
         IMPORTS.iter().rfind(|import| memory_needed(import.weights_bytes) <= memory).unwrap_or(&IMPORTS[0])
     }
 
-    /// Each file's name and SHA-256. The sizes share one tokenizer.
+    /// Each file's name and SHA-256. The sizes share one tokenizer, whose digest is of the form that Ollama is given.
     pub fn files(&self) -> [(&'static str, &'static str); 6] {
         [
             ("config.json", self.config_sha256),
             ("generation_config.json", "87b916edaaab66b3899b9d0dd0752727dff6666686da0504d89ae0a6e055a013"),
             ("special_tokens_map.json", "2b7379f3ae813529281a5c602bc5a11c1d4e0a99107aaa597fe936c1e813ca52"),
             ("tokenizer_config.json", "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df"),
-            ("tokenizer.json", "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c"),
+            ("tokenizer.json", "2f42b5379f3e5dee112e3afa49b38fafaa8548ec5ae14f067d940439976d532b"),
             ("model.safetensors", self.weights_sha256),
         ]
     }

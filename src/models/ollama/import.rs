@@ -2,9 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use bstr::ByteSlice;
 use bytesize::ByteSize;
 use ollama_rs::models::ModelOptions;
 use ollama_rs::models::create::CreateModelRequest;
@@ -19,6 +20,21 @@ use crate::host::{hub, private};
 
 /// Unlike the template that Ollama detects, this one lets the model continue an answer that was begun for it.
 const TEMPLATE: &str = include_str!("chatml.tmpl");
+
+/// Ollama knows a tokenizer's way of splitting text only by its pattern. SmolLM2's has none, and the fallback parts
+/// each `-` and `(` from the space before it, which the model never saw in training. This pattern, Qwen's, is the
+/// nearest that Ollama knows.
+const SPLIT: &str =
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
+
+/// Replaces the downloaded tokenizer with one that names `SPLIT`.
+fn adapt_tokenizer(path: &Path) -> Result<PathBuf> {
+    const LIST: &str = "\"pretokenizers\": [";
+    let split = json!({"type": "Split", "pattern": {"Regex": SPLIT}});
+    let adapted = path.with_extension("adapted");
+    private::replace(&adapted, &fs::read(path)?.replacen(LIST, format!("{LIST}{split},"), 1))?;
+    Ok(fs::remove_file(path).map(|()| adapted)?)
+}
 
 impl Ollama<'_> {
     pub(super) async fn import(&self, import: &Import, frontend: &dyn Frontend) -> Result<()> {
@@ -37,6 +53,7 @@ impl Ollama<'_> {
                 let path = folder.join(sha256);
                 let remote = hub::Remote { repository: import.repository, commit: import.commit, file };
                 remote.download(&path, import.weights_bytes, self.server.silence, frontend).await?;
+                let path = if file == "tokenizer.json" { adapt_tokenizer(&path)? } else { path };
                 frontend.show(Event::waiting(format!("handing {file} to Ollama")))?;
                 self.upload(file, &path, &blob).await?;
             }
