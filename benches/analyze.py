@@ -95,7 +95,9 @@ def main() -> None:
     parser.add_argument("--verbose", action="store_true")
     args = parser.parse_args()
     lines = Path(__file__).with_name("analyze_questions.tsv").read_text().splitlines()[1:]
-    rows = [("held" if number % 3 == 2 else "tuning", *line.split("\t")) for number, line in enumerate(lines)]
+    rows = [
+        ("held" if 3 * number >= 2 * len(lines) else "tuning", *line.split("\t")) for number, line in enumerate(lines)
+    ]
     tables = public_tables()
     with scratch_home(args.binary):
         os.environ.update(OLLAMA_HOST=args.ollama, ODS_MODEL=args.model, ODS_DATA__PYTHON=sys.executable)

@@ -1,9 +1,7 @@
 //! Makes a conversation fit the model's context, giving up the least useful text first.
 
-use futures_util::StreamExt;
-
 use super::{Agent, Session};
-use crate::contract::{Chunk, Event, Frontend, Message, Request, Result, Role, ToolSpec};
+use crate::contract::{Event, Frontend, Message, Request, Result, Role, Silent, ToolSpec};
 use crate::host::digest::condense;
 use crate::host::store::State;
 use crate::host::tokens::{estimate, first_lines};
@@ -177,12 +175,6 @@ impl Agent {
             temperature: Some(0.0),
             ..Request::default()
         };
-        let (mut chunks, mut summary) = (model.chat(request).await?, String::new());
-        while let Some(chunk) = chunks.next().await {
-            if let Chunk::Text(text) = chunk? {
-                summary += &text;
-            }
-        }
-        Ok(summary)
+        Ok(model.complete(request, &Silent, |_| false).await?.0)
     }
 }

@@ -1,7 +1,6 @@
 //! `ods config`: show and change settings.
 
 use std::io::{self, IsTerminal, Write};
-use std::process::Stdio;
 
 use serde_json::Value;
 
@@ -105,17 +104,14 @@ fn edit() -> Result<()> {
 }
 
 pub fn open_editor(file: &std::path::Path) -> Result<()> {
-    let chosen =
-        ["VISUAL", "EDITOR"].into_iter().find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()));
-    let editor = chosen
-        .or(io::stdin().is_terminal().then(|| "vi".into()))
-        .ok_or_else(|| Error::new("there is no terminal for an editor").hint("set EDITOR"))?;
-    // By custom the variable is a shell command, such as `code --wait`.
-    let mut shell = process::command("sh");
-    shell.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file).stdin(Stdio::inherit());
-    let status = shell.status().context(format!("cannot start {editor}"))?;
+    let is_chosen =
+        ["VISUAL", "EDITOR"].iter().any(|name| std::env::var_os(name).is_some_and(|editor| !editor.is_empty()));
+    if !is_chosen && !io::stdin().is_terminal() {
+        return Err(Error::new("there is no terminal for an editor").hint("set EDITOR"));
+    }
+    let status = process::editor().arg(file).status().context("cannot start the editor")?;
     if !status.success() {
-        return Err(Error::new(format!("{editor} failed ({status})")).hint("set VISUAL or EDITOR to your editor"));
+        return Err(Error::new(format!("the editor failed ({status})")).hint("set VISUAL or EDITOR to your editor"));
     }
     Ok(())
 }

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use ring::digest::{self, SHA256};
 
+use crate::host::hash;
+
 use super::Paths;
 use super::layer::Layer;
 use crate::contract::{Context, Error, Result};
@@ -48,7 +50,7 @@ impl Project {
         let current = std::env::current_dir().ok()?;
         let folder =
             current.ancestors().map(|above| above.join(".ods")).find(|folder| folder.is_dir() && !is_own(folder))?;
-        let name = hex(digest::digest(&SHA256, folder.as_os_str().as_bytes()));
+        let name = hash::of(folder.as_os_str().as_bytes());
         Some(Self { folder, record: paths.data.join("trusted").join(name) })
     }
 
@@ -113,7 +115,7 @@ impl Project {
         }
         // The first is the folder itself.
         entries.remove(0);
-        Ok(Contents { entries, folder: self.folder.clone(), config, fingerprint: hex(hash.finish()) })
+        Ok(Contents { entries, folder: self.folder.clone(), config, fingerprint: hash::hex(hash.finish()) })
     }
 }
 
@@ -135,8 +137,4 @@ impl Contents {
         });
         Ok(layer)
     }
-}
-
-fn hex(digest: digest::Digest) -> String {
-    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,10 +1,11 @@
 //! What a model is to the rest of the program: a request in, a stream of chunks out.
 
 use async_trait::async_trait;
+use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use serde::Serialize;
 
-use super::{Message, Result, ToolCall, ToolSpec};
+use super::{Event, Frontend, Message, Result, ToolCall, ToolSpec};
 
 #[async_trait]
 pub trait Model: Send + Sync {
@@ -72,5 +73,29 @@ impl std::ops::AddAssign for Usage {
         self.prompt_tokens += more.prompt_tokens;
         self.reply_tokens += more.reply_tokens;
         self.reply_seconds += more.reply_seconds;
+    }
+}
+
+impl dyn Model + '_ {
+    /// Collects a reply's text. It hangs up as soon as that is `enough`, which stops the generation.
+    pub async fn complete(
+        &self,
+        request: Request,
+        frontend: &dyn Frontend,
+        enough: impl Fn(&str) -> bool,
+    ) -> Result<(String, Stop)> {
+        let (mut chunks, mut reply) = (self.chat(request).await?, String::new());
+        while let Some(chunk) = chunks.next().await {
+            match chunk? {
+                Chunk::Text(text) => reply += &text,
+                Chunk::Waiting(on) => frontend.show(Event::Waiting { on })?,
+                Chunk::Done(stop, _) => return Ok((reply, stop)),
+                Chunk::Thinking(_) | Chunk::Call(_) => {}
+            }
+            if enough(&reply) {
+                break;
+            }
+        }
+        Ok((reply, Stop::Finished))
     }
 }

@@ -6,6 +6,7 @@ pub mod data;
 pub mod digest;
 pub mod documents;
 pub mod files;
+pub mod hash;
 pub mod hub;
 pub mod input;
 pub mod job;

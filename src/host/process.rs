@@ -1,7 +1,10 @@
 //! The one place that starts programs.
 
 use std::ffi::OsStr;
-use std::process::{Command, Stdio};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus, Stdio};
+
+use rustix::process::{Resource, Rlimit, setrlimit};
 
 /// A command whose stdin is closed, so that it can never eat the user's piped input or keys by accident.
 #[expect(clippy::disallowed_methods, reason = "this is the one way to spawn")]
@@ -26,4 +29,27 @@ pub fn private_folder() -> crate::contract::Result<tempfile::TempDir> {
         .tempdir()
         .context("cannot make a temporary folder")
         .map_err(|error| error.hint("set TMPDIR to a folder that you can write"))
+}
+
+/// Caps the memory of the command and of each process that it starts, and turns core dumps off.
+pub fn limit_memory(command: &mut Command, megabytes: u64) {
+    let limits = [(Resource::Data, megabytes << 20), (Resource::Core, 0)]
+        .map(|(resource, most)| (resource, Rlimit { current: Some(most), maximum: Some(most) }));
+    // SAFETY: the closure only makes system calls. They fail only where the limit is lower already.
+    unsafe {
+        command.pre_exec(move || Ok(limits.into_iter().for_each(|(resource, limit)| _ = setrlimit(resource, limit))))
+    };
+}
+
+/// The user's editor, given a file as its one further argument. By custom the variables hold a shell command, such
+/// as `code --wait`.
+pub fn editor() -> Command {
+    let mut shell = command("sh");
+    shell.args(["-c", "eval \"${VISUAL:-${EDITOR:-vi}}\" '\"$1\"'", "sh"]).stdin(Stdio::inherit());
+    shell
+}
+
+/// As a shell reports it: 128 + n after signal n.
+pub fn status_code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }

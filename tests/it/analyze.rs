@@ -69,7 +69,7 @@ fn the_full_loop_goes_back_debugs_and_leaves_a_report() {
     let result = analyze(
         &world,
         "plot the amounts; what do they come to?",
-        &["--json", "-m", MODEL, "--role", "verifier=judge"],
+        &["--json", "--plan", "-m", MODEL, "--role", "verifier=judge"],
     )
     .run()
     .ok()
@@ -107,9 +107,12 @@ fn a_run_killed_at_every_step_resumes_without_repeating_a_call() {
     let world = world_with(&[]);
     for (step, text) in PLANNED.iter().enumerate() {
         world.server.reply(Reply::hang()).reply(Reply::text(text));
-        let running =
-            if step == 0 { analyze(&world, "plot the amounts", &[]) } else { world.ods(&["analyze", "--resume", "2"]) }
-                .spawn();
+        let running = if step == 0 {
+            analyze(&world, "plot the amounts", &["--plan"])
+        } else {
+            world.ods(&["analyze", "--resume", "2"])
+        }
+        .spawn();
         world.server.chat(2 * step);
         running.signal(Signal::KILL);
         running.wait();
@@ -132,4 +135,18 @@ fn the_user_can_stop_before_a_script_and_edit_the_last_one() {
     world.ods(&["analyze", "--resume", "2"]).run().ok().stdout_is("2\n");
     world.ods(&["analyze", "--resume", "2", "--edit-last"]).env("EDITOR", "swap").run().ok().stdout_is("30\n");
     assert_eq!(world.server.chats().len(), 1);
+}
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn the_examples_are_like_the_question_and_use_the_tables_own_names() {
+    let world = world_with(&["SELECT max(amount) FROM sales", "SELECT region FROM sales ORDER BY amount DESC LIMIT 1"]);
+    analyze(&world, "which region has the largest amount?", &[]).run().ok().stdout_is("South\n");
+    assert!(world.server.prompt(0).contains("SELECT region FROM sales ORDER BY amount DESC LIMIT 1"));
+    assert!(world.server.prompt(1).contains("asks which region"));
+
+    let world =
+        world_with(&["```python\nfrom scipy import stats\nprint(stats.ttest_1samp(sales.amount, 10).pvalue)\n```"]);
+    analyze(&world, "t-test: is the amount 10? p-value please", &[]).run().ok().stdout_has("0.66");
+    assert!(world.server.prompt(0).contains("ttest_1samp(df['amount'].dropna(), 10)"));
 }

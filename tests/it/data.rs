@@ -225,3 +225,33 @@ fn a_data_file_opens_the_repl_on_it_with_plots_inline_and_invented_numbers_marke
         assert!(repl.raw().contains(picture) && world.server.prompt(0).contains("amount: number"));
     }
 }
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn merged_cells_headers_of_two_rows_and_time_zones_are_understood() {
+    let world = World::with_python();
+    let make = "import openpyxl
+book = openpyxl.Workbook(); sheet = book.active
+for row in [['region', 2023, None, 2024, None], [None, 'Q1', 'Q2', 'Q1', 'Q2'], ['North', 1, 2, 3, 4], [None, 5, 6, 7, 8], ['South', 9, 9, 9, 9]]: sheet.append(row)
+for cells in ['A1:A2', 'B1:C1', 'D1:E1', 'A3:A4']: sheet.merge_cells(cells)
+book.save('q.xlsx')";
+    world.program(std::env::var_os("ODS_TEST_PYTHON").unwrap(), &["-c", make]).run().ok();
+    let query = "SELECT sum(\"2024 Q2\") FROM 'q.xlsx' WHERE region = 'North'";
+    world.call("sql", json!({"query": query})).ok().stdout_is("12\n");
+    world.write("t.csv", "at,n\n2024-01-01T01:00:00+02:00,1\n2023-12-31T23:30:00Z,2\n");
+    world.call("sql", json!({"query": "SELECT min(\"at\") FROM 't.csv'"})).ok().stdout_is("2023-12-31 23:00:00\n");
+}
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn sql_sorts_a_file_that_is_larger_than_the_kernels_memory() {
+    let world = World::with_python();
+    world
+        .sh("{ echo id,note; seq -f '%.0f,' 2000000 | sed \"s/\\(.*\\),/&\\1$(printf 'x%.0s' {1..300})/\"; } > big.csv")
+        .run()
+        .ok();
+    world.config("data.megabytes = 600");
+    assert!(world.path("big.csv").metadata().unwrap().len() > 600 << 20);
+    let query = "SELECT sum(id) FROM (SELECT id, row_number() OVER (ORDER BY id DESC) n FROM 'big.csv' WHERE note LIKE '%x') WHERE n <= 2";
+    world.call("sql", json!({"query": query})).ok().stdout_is("3999999\n");
+}

@@ -1,6 +1,5 @@
 //! A suggested command's confined run in the user's own shell, with its output held back until it is accepted.
 
-use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -126,7 +125,7 @@ impl Rehearsed {
                         .stdin(Stdio::inherit())
                         .status()
                         .context("cannot start your shell")?;
-                    ended.code().or(ended.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+                    crate::host::process::status_code(ended)
                 }
             };
             Ok(Output { status, ..Output::default() })

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, setrlimit};
+use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
@@ -13,13 +13,24 @@ use tokio::process::{Child, ChildStdout};
 
 use super::Lab;
 use crate::contract::{Context, Error, Result};
+use crate::host::process;
 use crate::host::sandbox::{self, Resident};
 
 macro_rules! modules {
     ($($name:literal),*) => { [$((concat!($name, ".py"), include_str!(concat!("python/", $name, ".py")))),*] };
 }
-const MODULES: [(&str, &str); 7] =
-    modules!["ods_kernel", "ods_data", "ods_review", "ods_profile", "ods_tables", "ods_cells", "ods_layout"];
+const MODULES: [(&str, &str); 10] = modules![
+    "ods_kernel",
+    "ods_data",
+    "ods_links",
+    "ods_examples",
+    "ods_recipes",
+    "ods_review",
+    "ods_profile",
+    "ods_tables",
+    "ods_cells",
+    "ods_layout"
+];
 /// How long interrupted code has to stop.
 const GRACE: Duration = Duration::from_secs(5);
 /// The rest of the environment may hold keys.
@@ -82,13 +93,7 @@ impl Kernel {
             .stdout(Stdio::piped())
             .stderr(std::fs::File::create(home.path().join("log"))?)
             .process_group(0);
-        let limits = [(Resource::Data, megabytes << 20), (Resource::Core, 0)]
-            .map(|(resource, most)| (resource, Rlimit { current: Some(most), maximum: Some(most) }));
-        // SAFETY: the closure only makes system calls. They fail only where the limit is lower already.
-        unsafe {
-            command
-                .pre_exec(move || Ok(limits.into_iter().for_each(|(resource, limit)| _ = setrlimit(resource, limit))))
-        };
+        process::limit_memory(&mut command, megabytes);
         let mut child = tokio::process::Command::from(command)
             .spawn()
             .context(format_args!("cannot start {}", python.display()))?;

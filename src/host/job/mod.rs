@@ -4,8 +4,8 @@ mod output;
 
 use std::fs::File;
 use std::io;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use rustix::process::{
@@ -87,10 +87,7 @@ impl Job {
                 None if loan.is_some() && status.terminating_signal() == Some(libc::SIGINT) => {
                     return Err(Error::interrupted());
                 }
-                None => {
-                    let code = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
-                    break Ending::Status(code.unwrap_or(1) as u8);
-                }
+                None => break Ending::Status(super::process::status_code(ExitStatus::from_raw(status.as_raw()))),
             }
         };
         drop(loan);

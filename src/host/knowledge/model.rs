@@ -51,8 +51,7 @@ impl Model {
             if !path.metadata().is_ok_and(|file| file.len() == bytes) {
                 remote.download(&path, bytes, silence, frontend).await?;
             }
-            let digest = ring::digest::digest(&ring::digest::SHA256, &fs::read(&path)?);
-            if digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect::<String>() != sha256 {
+            if crate::host::hash::of_reader(fs::File::open(&path)?)? != sha256 {
                 return Err(hub::discard(file, &path));
             }
         }

@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use ring::digest::{SHA256, digest};
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientRequest, GetPromptRequest, GetPromptRequestParams,
     ReadResourceRequest, ReadResourceRequestParams, ServerResult,
@@ -50,8 +49,7 @@ impl Server {
         let address = definition.address().map_or(definition.url.clone(), String::from);
         let project = project_file.as_deref().map(Path::to_string_lossy);
         let identity = json!([project, definition.command, definition.args, definition.cwd, address]).to_string();
-        let identity = digest(&SHA256, identity.as_bytes());
-        let identity: String = identity.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        let identity = &crate::host::hash::of(identity)[..32];
         Self {
             state: folders.state.join(format!("{name}-{identity}")),
             catalog_file: folders.cache.join(format!("{name}-{}.json", cache_key((&definition, &project_file)))),

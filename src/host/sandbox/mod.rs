@@ -278,13 +278,13 @@ impl Sandbox {
             }
             let ran = Ran { ending: finished.ending, changes: None, hidden: Vec::new(), moved };
             let text = attempt.text.to_owned();
-            return blocking(move || conclude(ran, findings, &rules, &text)).await;
+            return blocking(move || conclude(ran, findings, &rules, &text, &script)).await;
         }
         Ok(Trial::Needs(obstacle))
     }
 }
 
-fn conclude(mut ran: Ran, findings: Findings, rules: &Rules, text: &str) -> Result<Trial> {
+fn conclude(mut ran: Ran, findings: Findings, rules: &Rules, text: &str, script: &Script) -> Result<Trial> {
     if let Some(need) = findings.need {
         return Ok(Trial::Needs(need));
     }
@@ -313,7 +313,7 @@ fn conclude(mut ran: Ran, findings: Findings, rules: &Rules, text: &str) -> Resu
     }
     // A search may pass over such a file with a note. A command that is about it, or would copy it, may not.
     let is_named = |path: &&PathBuf| path.file_name().is_some_and(|name| text.contains(&*name.to_string_lossy()));
-    let searched = Script::parse(text).calls.iter().any(|call| ["grep", "rg", "ag"].contains(&call.program.as_str()));
+    let searched = script.calls.iter().any(|call| ["grep", "rg", "ag"].contains(&call.program.as_str()));
     match findings
         .hidden
         .iter()

@@ -6,8 +6,8 @@ mod facts;
 mod privacy;
 mod sessions;
 
-use std::fs::{DirBuilder, OpenOptions};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs::OpenOptions;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -94,12 +94,9 @@ impl Store {
         // descriptor of it would drop this process's locks.
         if !self.path.exists() {
             let folder = self.path.parent().unwrap_or(Path::new("."));
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(folder)
-                .and_then(|()| OpenOptions::new().append(true).create(true).mode(0o600).open(&self.path))
-                .context(format_args!("cannot create {}", self.path.display()))
+            let create = || OpenOptions::new().append(true).create(true).mode(0o600).open(&self.path);
+            super::private::create_folder(folder)
+                .and_then(|()| create().context(format_args!("cannot create {}", self.path.display())))
                 .map_err(|error| error.hint("make that folder writable, or set ODS_HOME to one that is"))?;
         }
         let (connection, version) = Connection::open(&self.path)

@@ -5,7 +5,6 @@ mod history;
 mod prompt;
 
 use std::io::{IsTerminal, Read, Write};
-use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -74,8 +73,8 @@ impl Editor {
             .with_menu(ReedlineMenu::EngineCompleter(Box::new(menu)));
         let scratch = process::private_folder().ok();
         if let Some(scratch) = &scratch {
-            let mut editor = process::command("sh");
-            editor.args(["-c", "${VISUAL:-${EDITOR:-vi}} \"$1\"", "sh", "{file}"]).stdin(Stdio::inherit());
+            let mut editor = process::editor();
+            editor.arg("{file}");
             reedline = reedline.with_buffer_editor(editor, scratch.path().join("message.md"));
         }
         Self { reedline: Some(reedline), theme, _scratch: scratch, draft: String::new() }

@@ -1,15 +1,13 @@
 //! One piece of code: asking for it, running it, doubting it, and having it mended.
 
-use futures_util::StreamExt;
-
 use super::Analysis;
-use crate::contract::{Chunk, Event, Message, Request, Result, Stop};
+use crate::contract::{Event, Message, Request, Result, Stop};
 use crate::host::data::{Reply, unprinted};
 use crate::host::digest::condense;
+use crate::workflows::code::first_block;
 
 /// Tries at one piece of code.
 const TRIES: usize = 3;
-const QUERY_EXAMPLES: &str = include_str!("prompts/query-examples.txt");
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
@@ -24,22 +22,16 @@ pub struct Work {
 }
 
 impl Language {
-    fn fence(self) -> &'static str {
-        if self == Self::Sql { "```sql\n" } else { "```python\n" }
+    fn name(self) -> &'static str {
+        if self == Self::Sql { "sql" } else { "python" }
     }
-}
 
-/// The first block of a reply, which may have started inside one.
-fn code_in(reply: &str) -> (&str, bool) {
-    let mut parts = reply.split("```");
-    let first = parts.next().unwrap_or_default();
-    match parts.next() {
-        Some(block)
-            if first.trim().is_empty() || first.trim_end().ends_with(':') || block.starts_with(char::is_alphabetic) =>
-        {
-            (block.split_once('\n').map_or("", |(_, code)| code), parts.next().is_some())
-        }
-        rest => (first, rest.is_some()),
+    fn fence(self) -> String {
+        format!("```{}\n", self.name())
+    }
+
+    fn fenced(self, code: &str) -> String {
+        format!("{}{code}\n```", self.fence())
     }
 }
 
@@ -73,38 +65,34 @@ impl Analysis<'_> {
         };
         let temperature = Some(if role == "debugger" { 0.3 } else { 0.0 });
         self.frontend.show(Event::waiting(role))?;
-        let (mut chunks, mut reply) =
-            (model.chat(Request { messages, max_tokens, temperature, ..Request::default() }).await?, String::new());
-        while let Some(chunk) = chunks.next().await {
-            match chunk? {
-                Chunk::Text(text) => reply += &text,
-                // Half a query can be another, valid one.
-                Chunk::Done(Stop::Length, _) if code.is_some() => reply.clear(),
-                _ => {}
-            }
-            if code.is_some() && code_in(&reply).1
+        let enough = |reply: &str| {
+            code.is_some() && first_block(reply).1
                 || role == "planner" && reply.trim_start().contains('\n') && !reply.trim().ends_with(':')
-            {
-                break;
-            }
+        };
+        let request = Request { messages, max_tokens, temperature, ..Request::default() };
+        let (mut reply, stop) = model.complete(request, self.frontend, enough).await?;
+        // Half a query can be another, valid one.
+        if stop == Stop::Length && code.is_some() {
+            reply.clear();
         }
         self.record.write(&format!("{step}.reply.md"), &reply).map(|()| reply)
     }
 
-    /// The short path.
-    pub(super) async fn query(&mut self) -> Result<Option<Work>> {
+    /// The short path: one piece of code, asked for after examples that are like the question.
+    pub(super) async fn directly(&mut self, language: Language) -> Result<Option<Work>> {
         let question = self.record.setup.question.clone();
-        self.write_code(Language::Sql, true, move |tables| {
-            let (example_tables, examples) = QUERY_EXAMPLES.split_once("\n\n").unwrap_or_default();
-            let mut messages = vec![Message::system(include_str!("prompts/query.md").trim_end())];
-            for (number, (question, query)) in examples.lines().filter_map(|line| line.split_once('\t')).enumerate() {
-                let lead = if number == 0 { format!("{example_tables}\n") } else { String::new() };
-                messages.extend([
-                    Message::user(format!("{lead}Question: {question}")),
-                    Message::assistant(format!("```sql\n{query}\n```")),
-                ]);
+        let examples = self.lab.request("examples", language.name(), &question, self.frontend).await?;
+        let examples: Vec<(String, String)> = Self::value(examples)?;
+        let instructions = match language {
+            Language::Sql => include_str!("prompts/query.md"),
+            Language::Python => include_str!("prompts/script.md"),
+        };
+        self.write_code(language, true, move |tables| {
+            let mut messages = vec![Message::system(format!("{instructions}{}", tables.trim_end()))];
+            for (question, code) in &examples {
+                messages.extend([Message::user(question), Message::assistant(language.fenced(code))]);
             }
-            messages.push(Message::user(format!("Now these. {}\nQuestion: {question}", tables.trim_end())));
+            messages.push(Message::user(&question));
             messages
         })
         .await
@@ -121,13 +109,13 @@ impl Analysis<'_> {
         let mut history: Vec<Message> = Vec::new();
         for role in ["coder"].into_iter().chain(["debugger"; TRIES - 1]) {
             let reply = self.ask(role, Some(language), |tables| [prompt(tables), history.clone()].concat()).await?;
-            let (work, problem) = self.run_code(language, code_in(&reply).0.trim(), whole).await?;
+            let (work, problem) = self.run_code(language, first_block(&reply).0.trim(), whole).await?;
             let Some(problem) = problem else { return Ok(Some(work)) };
             self.frontend.show(Event::notice(format!(
                 "  {}",
                 problem.lines().find(|line| !line.starts_with("at: ")).unwrap_or_default()
             )))?;
-            let written = Message::assistant(format!("{}{}\n```", language.fence(), work.code));
+            let written = Message::assistant(language.fenced(&work.code));
             let stuck = history.contains(&written);
             history.extend([written, Message::user(format!("That is wrong: {problem}\nWrite it again, corrected."))]);
             self.problem = problem;
@@ -147,7 +135,7 @@ impl Analysis<'_> {
         {
             return Ok((Work { language, code: code.trim().into(), reply }, problem));
         }
-        let name = if language == Language::Sql { "sql" } else { "python" };
+        let name = language.name();
         if self.record.read(&script).is_none() {
             let mended = Self::value(self.lab.request(&format!("mend_{name}"), code, "", self.frontend).await?).ok();
             self.record.write(&script, &format!("{}\n", mended.unwrap_or_else(|| code.to_owned())))?;

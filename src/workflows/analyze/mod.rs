@@ -1,5 +1,5 @@
-//! `ods analyze`: from a question about data to an answer that code printed. A simple question gets one query; any
-//! other is planned, coded, run, verified and routed, a step at a time.
+//! `ods analyze`: from a question about data to an answer that code printed. A question first gets one query or
+//! script; if that fails, it is planned, coded, run, verified and routed, a step at a time.
 
 mod attempt;
 mod record;
@@ -20,8 +20,7 @@ use crate::host::digest::condense;
 
 pub const ROLES: [&str; 6] = ["planner", "coder", "debugger", "verifier", "router", "finalizer"];
 /// A question with one of these needs more than a query.
-const BEYOND_SQL: &str =
-    "plot chart graph histogram fit train predict model cluster forecast test p-value significan pca accuracy why";
+const BEYOND_SQL: &str = "plot chart graph histogram fit train predict model cluster forecast test t-test p-value significan pca accuracy anova spearman ols chi-";
 
 /// What the run needs from whoever started it.
 #[async_trait]
@@ -68,10 +67,14 @@ impl<'a> Analysis<'a> {
         let needs_more = |word: &str| {
             BEYOND_SQL.split(' ').any(|start| word.starts_with(start) && !run.profile().to_lowercase().contains(word))
         };
-        let simple = run.record.setup.rounds == 0
-            || !run.record.setup.plan && !question.split(|c: char| !c.is_alphanumeric() && c != '-').any(needs_more);
-        let mut found =
-            if simple { run.query().await?.map(|work| (work.reply.output.trim().to_owned(), work)) } else { None };
+        let language = match question.split(|c: char| !c.is_alphanumeric() && c != '-').any(needs_more) {
+            true => Language::Python,
+            false => Language::Sql,
+        };
+        let mut found = None;
+        if run.record.setup.rounds == 0 || !run.record.setup.plan && !question.contains("why") {
+            found = run.directly(language).await?.map(|work| (work.reply.output.trim().to_owned(), work));
+        }
         if found.is_none() && !run.problem.contains("AMBIGUOUS") {
             found = run.rounds().await?;
         }

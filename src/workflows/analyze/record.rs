@@ -2,13 +2,13 @@
 //! steps again replays them, and that is how a run resumes.
 
 use std::fs;
-use std::io::Read;
+
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::contract::{Context, Error, Result};
-use crate::host::{files, private, secrets};
+use crate::host::{files, hash, private, secrets};
 
 #[derive(Serialize, Deserialize)]
 pub struct Input {
@@ -35,15 +35,8 @@ pub struct Record {
 
 impl Input {
     pub fn of(path: &Path) -> Result<Self> {
-        let (mut file, mut hash, mut buffer) =
-            (files::open(path)?, ring::digest::Context::new(&ring::digest::SHA256), vec![0; 1 << 20]);
-        while let count @ 1.. = file.read(&mut buffer)? {
-            hash.update(&buffer[..count]);
-        }
-        Ok(Self {
-            path: path.canonicalize()?,
-            sha256: hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect(),
-        })
+        let sha256 = hash::of_reader(files::open(path)?)?;
+        Ok(Self { path: path.canonicalize()?, sha256 })
     }
 }
 

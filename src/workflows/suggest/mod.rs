@@ -8,11 +8,9 @@ mod prompt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use futures_util::StreamExt;
-
 pub use failure::Failure;
 
-use crate::contract::{Chunk, Error, Event, Frontend, Message, Model, Request, Result, Stop};
+use crate::contract::{Error, Event, Frontend, Message, Model, Request, Result, Stop};
 use crate::host::platform::{UserShell, Userland};
 use crate::host::store::Example;
 
@@ -97,19 +95,8 @@ impl Suggester {
         messages.extend(prefill.then(|| Message::assistant(prompt::fence(&self.place))));
         let temperature = Some(0.3 * attempt as f32);
         let max_tokens = (REPLY_TOKENS << attempt).min(self.model.info().context / 4);
-        let mut chunks = self.model.chat(Request { messages, max_tokens, temperature, ..Request::default() }).await?;
-        let mut reply = String::new();
-        while let Some(chunk) = chunks.next().await {
-            match chunk? {
-                Chunk::Text(text) => reply += &text,
-                Chunk::Waiting(on) => frontend.show(Event::Waiting { on })?,
-                Chunk::Done(Stop::Length, _) => reply.clear(),
-                _ => {}
-            }
-            if extract::is_complete(&reply) {
-                break;
-            }
-        }
-        Ok(reply)
+        let request = Request { messages, max_tokens, temperature, ..Request::default() };
+        let (reply, stop) = self.model.complete(request, frontend, extract::is_complete).await?;
+        Ok(if stop == Stop::Length { String::new() } else { reply })
     }
 }

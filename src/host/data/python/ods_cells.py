@@ -37,6 +37,7 @@ TIMES = [
     " %I:%M %p",
     " %I:%M:%S %p",
 ]
+ZONED = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d(:?\d\d)?)")
 
 
 @dataclass
@@ -125,6 +126,8 @@ def choose(cells: list[str], file_marks: set[str], separator: str, day_first: bo
     odd = [cell for cell in cells[-2000:] if not marks([cell])]
     if 0 < 3 * len(odd) <= len(cells[-2000:]):
         return Reading("text", TEXT.sql, f"mostly numbers, but it holds {odd[0][:40]!r}")
+    if cells and all(map(ZONED.fullmatch, cells)):
+        return Reading("date", "timezone('UTC', try_cast({} AS TIMESTAMPTZ))", "in UTC")
     if not cells or not all(6 <= len(cell) <= 32 and re.search(r"\d", cell) for cell in cells):
         return TEXT
     # The newest are those that an earlier choice could not read.

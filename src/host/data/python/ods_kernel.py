@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import ods_data
+import ods_examples
 import ods_review
 from ods_data import Data
 
@@ -83,6 +84,8 @@ class Kernel:
                 return [{"name": table.name, "profile": table.describe(), "code": table.code} for table in tables]
             case "doubts":
                 return ods_review.doubts(self.data, request["question"], text)
+            case "examples":
+                return ods_examples.examples(self.data, request["question"], text == "python")
             case "mend_sql":
                 return ods_review.mend_query(self.data, text)
             case "mend_python":

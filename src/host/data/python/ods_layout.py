@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from ods_cells import ABSENT
@@ -166,6 +167,19 @@ def closing_total(last: Rows) -> list[tuple[int, str]]:
     return labels[-1][:1] if labels and not any(labels[:-1]) else []
 
 
+def with_groups(above: list[str], header: list[str]) -> list[str] | None:
+    """A header whose names repeat or are missing, completed by the row above it, where a name spans the gaps after it."""
+    names = [name.lower() for name in header]
+    if filled(above) < 2 or len(set(names)) == len(names) and "" not in names:
+        return None
+    group, joined = "", []
+    for upper, lower in zip_longest(above, header, fillvalue=""):
+        group = " ".join(upper.split()) or (group if lower else "")
+        joined.append(lower if group == lower else f"{group} {lower}".strip())
+    distinct = [name for name in joined if name]
+    return joined if len(set(distinct)) == len(distinct) > len(set(filter(None, names))) else None
+
+
 def find(rows: Rows, last: Rows) -> Layout:
     counts = Counter(filled(row) for row in rows if filled(row))
     if not counts:
@@ -176,7 +190,12 @@ def find(rows: Rows, last: Rows) -> Layout:
     fuller = [n for n in range(top + 1, min(top + 6, len(rows))) if filled(rows[n]) > filled(rows[top])]
     if fuller and rows[top][0].strip() and not any(map(is_number, rows[fuller[0]])) and filled(rows[top]) < usual:
         top = fuller[0]
+    # The upper row of a header of two may be as full as the lower.
+    below = [row for row in rows[top + 2 : top + 30] if filled(row)]
+    if below and 1 < filled(rows[top]) < usual and not any(map(shape, rows[top + 1])) and any(map(shape, below[0])):
+        top += bool(with_groups(rows[top], rows[top + 1]))
     header = [" ".join(cell.split()) for cell in rows[top]]
+    grouped = with_groups(rows[top - 1], header) if top else None
     headless = is_data(rows[top], [row for row in rows[top + 1 : top + 30] if filled(row)])
     skip = top + (not headless)
     if not headless and is_units(rows[skip : skip + 20]):
@@ -186,7 +205,7 @@ def find(rows: Rows, last: Rows) -> Layout:
     body = [[*row, *[""] * (width - len(row))] for row in body]
     columns: dict[int, str] = {}
     for number in range(width):
-        name = "" if headless or number >= len(header) else header[number]
+        name = "" if headless or number >= len(header) else (grouped or header)[number]
         if name or any(row[number].strip() for row in body):
             name = name or f"column{number + 1}"
             columns[number] = f"{name}_{number + 1}" if name.lower() in map(str.lower, columns.values()) else name
@@ -196,5 +215,5 @@ def find(rows: Rows, last: Rows) -> Layout:
     strays += [(first, note) for note in footnotes(last, first) if usual > 1]
     strays += totals(body) if rows[-3:] == last[-3:] else closing_total(last)
     body = [row for row in body if not any(row[number].strip() == value for number, value in strays)]
-    above = [", ".join(filter(None, map(str.strip, row))) for row in rows[:top] if filled(row) > 1]
+    above = [", ".join(filter(None, map(str.strip, row))) for row in rows[: top - bool(grouped)] if filled(row) > 1]
     return Layout(skip, width, columns, body, strays, above)

@@ -4,6 +4,7 @@ import ast
 import re
 
 from ods_data import Data
+from ods_links import Links, link
 from ods_tables import quoted
 
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?!\w)")
@@ -17,13 +18,21 @@ DEMANDS = {
     r"how many|number of rows": ("a count or a sum", r"count|sum|len\(|shape|nunique|size|limit"),
     r"\b(distinct|different|unique)\b": ("distinct values", r"distinct|unique|group ?by"),
     r"\b(percent|percentage|fraction|share|proportion)\b": ("a share", r"/|avg|mean|normalize"),
-    r"\b(highest|largest|most|biggest|maximum)\b": ("the highest", r"max|desc|largest|ascending|mode|>"),
+    r"\b(highest|largest|(?<!at )most|biggest|maximum)\b": ("the highest", r"max|desc|largest|ascending|mode|>"),
     r"\b(lowest|smallest|fewest|minimum)\b": ("the lowest", r"min|smallest|order by(?!.*desc)|sort_values"),
     r"\b(second|third) (high|low|larg|small|most|big|old|young)": (
         "a later rank",
         r"offset|rank|row_number|iloc|nth|<",
     ),
     r"\b(difference|rise|range|increase|decrease)\b": ("a difference", r"-|diff|ptp"),
+    r"\bp ?value": ("a p-value", r"pval|p_val|\[1\]|, p\b"),
+    r"\br ?(squared|2)\b": ("R squared", r"rsquared|r2|score|\*\* ?2"),
+    r"\bspearman": ("a Spearman correlation", r"spearman"),
+    r"\bwelch": ("Welch's test", r"equal_var ?= ?false"),
+    r"\b(above|over|more than|greater than|exceed\w*) \d": ("what is above a number", r">|<.*\bnot\b|gt\("),
+    r"\b(below|under|less than|fewer than) \d|\bnegative": ("what is below a number", r"<|lt\("),
+    r"\bat least \d|\d or (more|higher|older|above)": ("what reaches a number", r">=|ge\("),
+    r"\bat most \d|\d or (less|fewer|lower|younger|below)": ("what does not pass a number", r"<=|le\("),
     r"\b(missing|blank)\b": ("missing values", r"null|isna|notna|count"),
 }
 
@@ -37,6 +46,22 @@ def ambiguities(data: Data, code: str) -> list[str]:
         column for table in data.tables.values() for column in table.columns if words(column.name) in words(code)
     ]
     return [f"{column.name} is {column.reading.note}" for column in columns if "AMBIGUOUS" in column.reading.note]
+
+
+def wrong_subject(links: Links, code: str) -> list[str]:
+    """A query for "which region..." must give a region, and one for "how many regions?" must count each once."""
+    selected = re.match(r"(?is)select (.*?) from ", code)
+    shape = " ".join(links.shape)
+    subject = re.match(r"(?:\w+ )?(which|what|how many) (C|YEAR)\b", shape)
+    if not selected or not subject:
+        return []
+    column = links.columns[0] if subject[2] == "C" else links.calendar
+    if column and subject[1] == "how many":
+        is_bare = len(links.columns) == 1 and column.reading.kind == "text" and "where" not in code.lower()
+        return [f"count each {column.name} once"] if is_bare and "distinct" not in code.lower() else []
+    if column and words(column.name) not in words(selected[1]):
+        return [f"the question asks which {column.name}, so select that"]
+    return []
 
 
 def doubts(data: Data, question: str, code: str) -> list[str]:
@@ -53,14 +78,15 @@ def doubts(data: Data, question: str, code: str) -> list[str]:
             # What is counted or ranged over need not be computed with.
             is_subject = re.search(
                 f"(many|each|every|per|any|one|a|the){name}(with|when|where|in|that|is|has|$)", asked
-            )
+            ) or re.search(f"(many|number of){name}", asked)
             if name not in written and not is_subject and not re.search(r"(?i)select \*|describe\(", code):
                 found.append(f"the question names the column {column.name}, and the code does not use it")
             asked = asked.replace(name, " ")
-    for column in columns:
-        values = [value for value in column.frequent if len(value) > 2 and words(value) in asked]
-        if values and not any(words(value) in written for value in values) and not re.search("(?i)group ?by", code):
-            found.append(f"the question is about {column.name} = '{values[0]}', and the code does not filter on that")
+    links = link(data, question)
+    for column, value in links.values:
+        if words(value) not in written and not re.search("(?i)group ?by", code):
+            found.append(f"the question is about {column.name} = '{value}', and the code does not filter on that")
+    found += wrong_subject(links, code)
     if re.match(r"(?i)select \*", code) and re.match(r" (what (is|was)|how) ", asked):
         found.append("it selects every column, and the question asks for one value")
     used = {float(number) for number in NUMBER.findall(code)}

@@ -88,7 +88,7 @@ class Table:
 
 def identifier(text: str, reserved: set[str]) -> str:
     name = re.sub(r"\W+", "_", text).strip("_").lower()
-    taken = keyword.iskeyword(name) or name in reserved or name in ("db", "pd", "np", "plt", "load", "duckdb")
+    taken = keyword.iskeyword(name) or name in reserved or name in ("db", "pd", "np", "plt", "load", "duckdb", "sheet")
     return f"t_{name}" if taken or not name.isidentifier() else name
 
 
@@ -153,15 +153,25 @@ def is_regular(text: str, separator: str, found: layout.Layout) -> bool:
 def of_sheets(name: str, path: Path, reserved: set[str]) -> list[Table]:
     import pandas as pd
 
-    tables = []
-    sheets = pd.read_excel(path, sheet_name=None, header=None, dtype="string", engine="calamine", keep_default_na=False)
+    tables, book = [], pd.ExcelFile(path, engine="calamine")
+    sheets = book.parse(sheet_name=None, header=None, dtype="string", keep_default_na=False)
     sheets = {title: sheet.fillna("") for title, sheet in sheets.items() if not sheet.empty}
     for title, sheet in sheets.items():
         own = name if len(sheets) == 1 else identifier(title, reserved)
         found = layout.find(sheet.head(20_000).values.tolist(), sheet.tail(6).values.tolist())
         table = of_rows(own, path, found, f"raw_{own}")
         read = f"pd.read_excel({str(path)!r}, sheet_name={title!r}, header=None, dtype='string', engine='calamine'"
-        table.setup = from_frame(own, f"{read}, keep_default_na=False).iloc[{found.skip}:].add_prefix('c')")
+        table.setup = f"import pandas as pd\nsheet = {read}, keep_default_na=False)\n"
+        merged = book.book.get_sheet_by_name(title).merged_cell_ranges or []
+        if spans := [
+            (top, end + 1, column)
+            for (top, column), (end, _) in merged
+            if found.skip <= top < min(end, len(sheet)) and column < found.width
+        ]:
+            table.setup += (
+                f"for top, end, column in {spans}:\n    sheet.iloc[top:end, column] = sheet.iat[top, column]\n"
+            )
+        table.setup += f"db.register('raw_{own}', sheet.iloc[{found.skip}:].add_prefix('c'))\n"
         table.notes.insert(0, f"sheet {title!r}")
         table.separator = ","
         tables.append(table)
