@@ -13,17 +13,18 @@ import statistics
 import subprocess
 import sys
 import time
-import urllib.request
 from pathlib import Path
 from typing import Any
 
 import statsmodels.api as sm
+from real_model import add_model_options, chat
 from scipy import stats
 from sklearn import datasets
 from statsmodels.formula.api import ols
 from timing import scratch_home
 
 Answer = tuple[str | None, int]
+PEER = Path(__file__).with_name("analyze_opendsstar.py").read_text()
 
 
 def public_tables() -> dict[str, Any]:
@@ -71,26 +72,41 @@ def with_one_script(names: list[str], question: str, args: argparse.Namespace) -
         f"{name}.csv starts:\n{''.join(Path(f'{name}.csv').read_text().splitlines(True)[:4])}\n" for name in names
     )
     prompt = f"{heads}Write a short Python script that reads the data with pandas and prints the answer to: {question}"
-    messages = [{"role": "user", "content": prompt}, {"role": "assistant", "content": "```python\n"}]
-    options = {"num_ctx": 8192, "temperature": 0, "num_predict": 400, "stop": ["```"]}
-    body = {"model": args.model, "messages": messages, "stream": False, "options": options}
-    with urllib.request.urlopen(f"{args.ollama}/api/chat", json.dumps(body).encode()) as response:
-        code = json.load(response)["message"]["content"]
+    code = chat(args, prompt, "```python\n", temperature=0, num_predict=400, stop=["```"])
     ran = subprocess.run(
         ["ods", "tools", "call", "python", json.dumps({"code": code})], capture_output=True, text=True, check=False
     )
     return (ran.stdout if ran.returncode == 0 else None), 1
 
 
+def with_opendsstar(names: list[str], question: str, args: argparse.Namespace) -> Answer:
+    # Otherwise its libraries fetch prices and models as they load.
+    command = [
+        "env",
+        "LITELLM_LOCAL_MODEL_COST_MAP=True",
+        "HF_HUB_OFFLINE=1",
+        "timeout",
+        "120",
+        args.opendsstar,
+        "-c",
+        PEER,
+        args.ollama,
+        args.model,
+        question,
+        *names,
+    ]
+    ran = subprocess.run(command, capture_output=True, text=True, check=False)
+    if args.verbose:
+        print((ran.stdout + ran.stderr)[-1500:])
+    return ran.stdout.partition("ANSWER ")[2] or None, 0
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path)
-    parser.add_argument("--ollama", default="http://127.0.0.1:11434")
-    parser.add_argument(
-        "--model", default="smollm2:1.7b", help="one whose template continues a reply, as ods's import does"
-    )
+    add_model_options(parser)
     parser.add_argument("--part", choices=["tuning", "held", "all"], default="all")
-    parser.add_argument("--only", choices=["ods", "baseline"])
+    parser.add_argument("--only", choices=["ods", "baseline", "opendsstar"])
+    parser.add_argument("--opendsstar", metavar="PYTHON", help="one that has it; each question gets two minutes")
     parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--verbose", action="store_true")
     args = parser.parse_args()
@@ -104,7 +120,8 @@ def main() -> None:
         for name, table in tables.items():
             table.to_csv(f"{name}.csv", index=False)
         results: dict[tuple[str, str], list[tuple[str, int, float]]] = {}
-        for system, ask in {"ods": with_ods, "baseline": with_one_script}.items():
+        peer = {"opendsstar": with_opendsstar} if args.opendsstar else {}
+        for system, ask in ({"ods": with_ods, "baseline": with_one_script} | peer).items():
             for part, names, question, reference in rows:
                 if args.only in (None, system) and args.part in ("all", part):
                     expected, start = eval(reference, {"stats": stats, "ols": ols, **tables}), time.monotonic()

@@ -6,6 +6,7 @@ It speaks Ollama's API and OpenAI's, and sends each response in a single write.
 import json
 import socketserver
 import threading
+from collections.abc import Callable
 from typing import Any
 
 MODEL = "scripted:latest"
@@ -38,6 +39,7 @@ class ScriptedServer(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), Connection)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.answer = ""
+        self.next_answer: Callable[[], str] = lambda: self.answer
         self.chats = 0
         self.last_chat = b""
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -51,7 +53,7 @@ class ScriptedServer(socketserver.ThreadingTCPServer):
         self.chats += 1
         self.last_chat = body
         request = json.loads(body)
-        message = {"role": "assistant", "content": self.answer}
+        message = {"role": "assistant", "content": self.next_answer()}
         if path == "/api/chat":
             last = {"model": MODEL, "done": True, "done_reason": "stop", "prompt_eval_count": 9, "eval_count": 9}
             if not request.get("stream", True):

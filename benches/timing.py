@@ -69,13 +69,15 @@ def verdict(met: bool) -> str:
 
 
 @contextmanager
-def scratch_home(binary: Path) -> Iterator[Path]:
-    """A folder with the binary in its `bin`. If the caller is root, it gives that up for good."""
+def scratch_home(binary: Path, **folders: Path) -> Iterator[Path]:
+    """A folder with the binary in its `bin`, and copies of `folders`. If the caller is root, it gives that up for good."""
     print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
     with tempfile.TemporaryDirectory(prefix="ods-bench-", dir="/tmp") as folder:
         home = Path(folder)
         (home / "bin").mkdir()
         shutil.copy(binary, home / "bin/ods")
+        for name, source in folders.items():
+            shutil.copytree(source, home / name)
         if os.geteuid() == 0:
             for path in [home, *home.rglob("*")]:
                 os.chown(path, NOBODY, NOBODY)

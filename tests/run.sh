@@ -30,7 +30,7 @@ install_system_packages() {
 install_linters() {
   { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy
   "$cache/linters/bin/pip" --version >/dev/null 2>&1 || python3 -m venv --clear "$cache/linters"
-  "$cache/linters/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
+  "$cache/linters/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0 uv
 }
 
 # Installs the reference MCP servers, the inspector and the conformance suite, and sets `mcp` to their folder.
@@ -66,6 +66,21 @@ install_mcp_servers() {
   cp -R "$mcp" "$scratch"
   chmod -R a+rX "$scratch"
   mcp=$scratch/mcp
+}
+
+# Installs Ray, moto and the AWS CLI, and sets `cluster` to their folder.
+install_cluster_tools() {
+  local packages=('ray[default]==2.61.0' 'moto[server]' awscli)
+  cluster=$cache/cluster
+  if [[ $(cat "$cluster/versions" 2>/dev/null) != "${packages[*]}" ]]; then
+    say 'Installing Ray, moto and the AWS CLI'
+    rm -rf "$cluster"
+    "$cache/linters/bin/uv" pip install --quiet --python "$(readlink "$mcp/bin/python3")" --compile-bytecode --target "$cluster" "${packages[@]}"
+    echo "${packages[*]}" >"$cluster/versions"
+  fi
+  ((EUID == 0)) || return 0
+  cp -al "$cluster" "$scratch" 2>/dev/null || cp -af "$cluster" "$scratch"
+  cluster=$scratch/cluster
 }
 
 # Has ods build its Python environment, which is kept between runs, and sets `python` to its interpreter.
@@ -117,9 +132,10 @@ ensure_rust
 install_linters
 lint
 install_mcp_servers
+install_cluster_tools
 start_ollama
 build_python
 say 'Testing'
 cargo build --locked --quiet --examples
-ODS_TEST_MCP=$mcp ODS_TEST_OLLAMA=$address ODS_TEST_PYTHON=$python \
+ODS_TEST_CLUSTER=$cluster ODS_TEST_MCP=$mcp ODS_TEST_OLLAMA=$address ODS_TEST_PYTHON=$python \
   cargo test --locked --no-fail-fast --lib --test it -- --include-ignored "$@"

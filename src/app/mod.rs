@@ -12,9 +12,11 @@ use std::time::Duration;
 pub use attachment::Attachment;
 pub use conversation::{Conversation, slash_command};
 
-use crate::agent::{Agent, Connect, Dispatcher, Limits, Mode, Policy, Registry, Session};
+use crate::agent::{Agent, Connect, Dispatcher, Limits, Mode, Policy, Registry, Ruling, Session};
 use crate::config::Config;
-use crate::contract::{Context, Event, Frontend, Model, Result, Scope, Silent, Tool};
+use crate::contract::{
+    Answer, Context, Effect, Error, ErrorKind, Event, Frontend, Model, Question, Result, Scope, Silent, Tool,
+};
 use crate::host::changes::{Journal, Retention};
 use crate::host::data::Lab;
 use crate::host::files::Seen;
@@ -205,6 +207,21 @@ impl App {
             autonomous,
             folder: self.folder.clone(),
             sandbox: self.shell.sandbox.clone(),
+        }
+    }
+
+    /// Puts a workflow's effects to the policy, and to the user if it says so. An error means no.
+    pub async fn permit(&self, title: &str, effects: &[Effect], yes: bool, frontend: &dyn Frontend) -> Result<()> {
+        let concern = match self.policy(yes).rule(effects) {
+            Ruling::Allow => return Ok(()),
+            Ruling::Refuse(error) => return Err(error),
+            Ruling::Ask(concern) => concern,
+        };
+        let question = Question { tool: "ods", title, effects, concern: concern.as_deref(), worker: None };
+        match frontend.approve(question).await? {
+            Answer::Once | Answer::Session => Ok(()),
+            Answer::No(_) => Err(Error::new("declined, so nothing was done").of_kind(ErrorKind::Declined)),
+            Answer::Unattended => Err(crate::agent::unattended(question)),
         }
     }
 

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{Global, Status, config};
-use crate::agent::Ruling;
+
 use crate::app::App;
-use crate::contract::{Answer, Effect, Error, ErrorKind, Event, Frontend, Model, Question, Result};
+use crate::contract::{Error, ErrorKind, Event, Frontend, Model, Result};
 use crate::host::data::Lab;
 use crate::host::private;
 use crate::ui::signals::interruptible;
@@ -105,7 +105,7 @@ fn roles(choices: &[String]) -> Result<Vec<(String, String)>> {
 
 fn begin(runs: &Path, args: &Args) -> Result<Record> {
     roles(&args.role)?;
-    let id = format!("{}-{:04x}", jiff::Zoned::now().strftime("%Y%m%d-%H%M%S"), std::process::id() & 0xffff);
+    let id = crate::workflows::new_run_id();
     let (folder, mut inputs) =
         (runs.join(id), args.files.iter().map(|file| Input::of(file)).collect::<Result<Vec<_>>>()?);
     if inputs.is_empty() {
@@ -159,16 +159,6 @@ impl Host for Console<'_> {
             }
         }
         let code = std::fs::read_to_string(script)?;
-        let effects: Vec<Effect> = self.lab.effects(&code);
-        let question = Question { tool: "python", title: &code, effects: &effects, concern: None, worker: None };
-        match self.app.policy(self.args.yes).rule(&effects) {
-            Ruling::Allow => Ok(()),
-            Ruling::Refuse(error) => Err(error),
-            Ruling::Ask(_) => match self.terminal.approve(question).await? {
-                Answer::Once | Answer::Session => Ok(()),
-                Answer::No(_) => Err(stopped()),
-                Answer::Unattended => Err(crate::agent::unattended(question)),
-            },
-        }
+        self.app.permit(&code, &self.lab.effects(&code), self.args.yes, self.terminal).await
     }
 }

@@ -8,6 +8,7 @@ mod data;
 mod digest;
 mod r#do;
 mod doctor;
+mod evolve;
 mod explain;
 mod fix;
 mod init;
@@ -103,6 +104,9 @@ enum Command {
     Explain(explain::Args),
     /// Answer a question about data files with code that can be checked
     Analyze(analyze::Args),
+    /// Improve a program's score by searching for better code
+    #[command(subcommand)]
+    Evolve(evolve::Command),
     /// Set up the Python environment for data work
     #[command(subcommand)]
     Data(data::Command),
@@ -179,6 +183,8 @@ async fn run(cli: Cli) -> Status {
             Command::Do(args) => terminable(r#do::run(&cli.global, args)).await,
             Command::Fix(args) => terminable(fix::run(&cli.global, args)).await,
             Command::Analyze(args) => terminable(analyze::run(&cli.global, args)).await,
+            // It hears signals itself, to cancel its jobs.
+            Command::Evolve(command) => evolve::run(&cli.global, command).await,
             Command::Data(command) => terminable(data::run(&cli.global, command)).await,
             Command::Resume(args) => terminable(repl::resume(&cli.global, args)).await,
             Command::Sessions(args) => sessions::run(&cli.global.app()?, args),

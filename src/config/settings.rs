@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::agent::Mode;
 use crate::host::data::DataOptions;
+use crate::host::runners::EvolveOptions;
 use crate::host::sandbox::Backend;
 use crate::host::web::SearchOptions;
 use crate::models::{self, KeepAlive, Provider, Routing};
@@ -45,6 +46,7 @@ pub struct Settings {
     pub sandbox: Backend,
     pub search: SearchOptions,
     pub data: DataOptions,
+    pub evolve: EvolveOptions,
     pub undo: UndoSettings,
     pub shell: ShellSettings,
     pub providers: BTreeMap<String, Provider>,
@@ -76,6 +78,7 @@ impl Default for Settings {
             sandbox: Backend::Auto,
             search: SearchOptions::default(),
             data: DataOptions::default(),
+            evolve: EvolveOptions::default(),
             undo: UndoSettings::default(),
             shell: ShellSettings::default(),
             providers: models::presets(),

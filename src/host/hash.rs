@@ -1,5 +1,6 @@
 //! SHA-256, in hexadecimal.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
 
 use ring::digest::{Context, Digest, SHA256};
@@ -18,4 +19,9 @@ pub fn of_reader(mut input: impl Read) -> io::Result<String> {
 
 pub fn hex(digest: Digest) -> String {
     digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Twelve digits that nobody could have guessed.
+pub fn nonce() -> String {
+    format!("{:012x}", RandomState::new().hash_one(0) >> 16)
 }

@@ -1,5 +1,6 @@
 //! The machine: its processes, network, files and stored state.
 
+pub mod authoring;
 pub mod changes;
 pub mod credentials;
 pub mod data;
@@ -22,6 +23,7 @@ pub mod private;
 pub mod process;
 pub mod project;
 pub mod rank;
+pub mod runners;
 pub mod sandbox;
 pub mod search;
 pub mod secrets;
@@ -30,6 +32,7 @@ pub mod store;
 pub mod syntax;
 pub mod tokens;
 pub mod web;
+pub mod when;
 pub mod words;
 pub mod worker;
 

@@ -87,3 +87,10 @@ fn opening(text: &str, budget: usize) -> String {
     let (lines, cut) = tokens::first_lines(text.lines().map(str::trim_end).filter(says_something), budget);
     lines.into_iter().chain(cut.then_some("[...]")).map(|line| format!("{line}\n")).collect()
 }
+
+/// Whether a folder holds something other than the project's own source: packages, or copies that a search made.
+pub fn is_foreign(path: &Path) -> bool {
+    let names = ["node_modules", "__pycache__", "co_datascientist_checkpoints", "openevolve_output"];
+    let marks = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "deployment_info.json"];
+    names.iter().any(|name| path.ends_with(name)) || path.is_dir() && marks.iter().any(|mark| path.join(mark).exists())
+}

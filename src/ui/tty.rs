@@ -63,7 +63,12 @@ impl Tty {
                 Err(_) => {}
             }
         }
-        self.write(&format!("{label}> "))?;
+        self.ask_line(&format!("{label}>"))
+    }
+
+    /// A plain line, which the terminal itself edits. `None` if it is empty.
+    pub fn ask_line(&self, question: &str) -> Result<Option<String>> {
+        self.write(&format!("{question} "))?;
         let mut line = String::new();
         BufReader::new(&self.0).read_line(&mut line)?;
         Ok(Some(line.trim().to_owned()).filter(|line| !line.is_empty()))

@@ -48,7 +48,7 @@ pub fn mirror(original: &Path, copy: &Path) -> io::Result<()> {
     node(original)?.map_or(Ok(()), |node| apply::set_metadata(copy, &node))
 }
 
-fn same_bytes(a: &Path, b: &Path) -> io::Result<bool> {
+pub fn same_bytes(a: &Path, b: &Path) -> io::Result<bool> {
     let open = |path| File::open(path).map(|file| BufReader::with_capacity(1 << 16, file));
     let (mut a, mut b) = (open(a)?, open(b)?);
     loop {

@@ -14,7 +14,7 @@ use rustix::process::{
 use rustix::termios::{self, OptionalActions, Termios};
 use tokio::sync::mpsc;
 
-pub use output::{Buffer, Digested, Held, Sink};
+pub use output::{Buffer, Digested, Held, Sink, Tail};
 
 use crate::contract::{Context, Error, Event, Frontend, Result};
 

@@ -1,6 +1,7 @@
 //! Where a command's output goes: into a digest for the model, or into memory until the user wants it.
 
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
 use std::process::Command;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
@@ -233,4 +234,55 @@ impl Read for UntilEnded {
         let ready = rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&self.reader, PollFlags::IN)], Some(&left)))?;
         if ready == 0 { Ok(0) } else { self.reader.read(buffer) }
     }
+}
+
+/// The last lines of stdout that hold a word, and the last lines of stderr, however much is printed.
+pub struct Tail {
+    word: &'static str,
+    taps: Option<[Tap<String>; 2]>,
+    pub kept: String,
+    errors: String,
+}
+
+impl Tail {
+    pub fn keeping(word: &'static str) -> Self {
+        Self { word, taps: None, kept: String::new(), errors: String::new() }
+    }
+}
+
+fn last_lines(output: impl Read, word: &str, count: usize) -> io::Result<String> {
+    const LONGEST: u64 = 8192;
+    let (mut output, mut lines, mut line) = (BufReader::new(output), VecDeque::new(), Vec::new());
+    while output.by_ref().take(LONGEST).read_until(b'\n', &mut line)? > 0 {
+        if memchr::memmem::find(&line, word.as_bytes()).is_some() {
+            lines.drain(..(lines.len() + 1).saturating_sub(count));
+            lines.push_back(String::from_utf8_lossy(&line).into_owned());
+        }
+        line.clear();
+    }
+    Ok(lines.into_iter().collect())
+}
+
+impl Sink for Tail {
+    fn attach(&mut self, command: &mut Command) -> io::Result<()> {
+        let word = self.word;
+        let (out, stdout) = Tap::open(move |output| last_lines(output, word, 1000))?;
+        let (err, stderr) = Tap::open(|output| last_lines(output, "", 40))?;
+        command.stdout(stdout).stderr(stderr);
+        self.taps = Some([out, err]);
+        Ok(())
+    }
+
+    async fn detach(&mut self) -> io::Result<()> {
+        if let Some([out, err]) = self.taps.take() {
+            (self.kept, self.errors) = (out.close().await?, err.close().await?);
+        }
+        Ok(())
+    }
+
+    fn errors(&self) -> String {
+        self.errors.clone()
+    }
+
+    fn rename(&mut self, _: &str, _: &str) {}
 }

@@ -7,6 +7,7 @@ mod probe;
 #[cfg(not(target_os = "linux"))]
 mod seatbelt;
 mod stage;
+mod workspace;
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -21,6 +22,7 @@ use linux as backend;
 use seatbelt as backend;
 use serde::{Deserialize, Serialize};
 use stage::Stage;
+pub use workspace::Experiment;
 
 use super::changes::{Description, real_path};
 use super::credentials::Credentials;
@@ -109,6 +111,14 @@ struct Rules {
     credentials: Credentials,
     protected: Vec<PathBuf>,
     largest_change: u64,
+}
+
+impl Rules {
+    /// Whether it sees its temporary folder as /dev/shm too, without which no pool of processes starts.
+    #[cfg(target_os = "linux")]
+    fn has_shared_memory(&self) -> bool {
+        self.output.is_some() && self.stage.is_some()
+    }
 }
 
 /// What a back end saw.

@@ -36,11 +36,12 @@ impl Language {
 }
 
 impl Analysis<'_> {
-    /// One model call, or its recorded reply. `messages` gets the tables' description.
+    /// One model call, or its recorded reply. `code` is its language and opening, and `messages` gets the tables'
+    /// description.
     pub(super) async fn ask(
         &mut self,
         role: &str,
-        code: Option<Language>,
+        code: Option<(Language, &str)>,
         messages: impl FnOnce(String) -> Vec<Message>,
     ) -> Result<String> {
         let step = self.record.next(role);
@@ -56,9 +57,10 @@ impl Analysis<'_> {
         let prompt: String =
             messages.iter().map(|message| format!("## {:?}\n\n{}\n\n", message.role, message.text)).collect();
         self.record.write_prompt(&format!("{step}.prompt.md"), &prompt)?;
-        messages.extend(code.filter(|_| model.info().prefill).map(|language| Message::assistant(language.fence())));
+        let begun = code.filter(|_| model.info().prefill);
+        messages.extend(begun.map(|(language, opening)| Message::assistant(language.fence() + opening)));
         let max_tokens = match (code, role) {
-            (Some(Language::Python), _) => 900,
+            (Some((Language::Python, _)), _) => 900,
             (_, "verifier" | "router") => 6,
             (_, "planner" | "finalizer") => 90,
             _ => 300,
@@ -67,6 +69,7 @@ impl Analysis<'_> {
         self.frontend.show(Event::waiting(role))?;
         let enough = |reply: &str| {
             code.is_some() && first_block(reply).1
+                || begun.is_some_and(|(_, opening)| !opening.is_empty()) && reply.contains("```\n")
                 || role == "planner" && reply.trim_start().contains('\n') && !reply.trim().ends_with(':')
         };
         let request = Request { messages, max_tokens, temperature, ..Request::default() };
@@ -74,6 +77,8 @@ impl Analysis<'_> {
         // Half a query can be another, valid one.
         if stop == Stop::Length && code.is_some() {
             reply.clear();
+        } else if let Some((language, opening)) = begun.filter(|(language, _)| !reply.contains(&language.fence())) {
+            reply.insert_str(0, &(language.fence() + opening));
         }
         self.record.write(&format!("{step}.reply.md"), &reply).map(|()| reply)
     }
@@ -82,12 +87,12 @@ impl Analysis<'_> {
     pub(super) async fn directly(&mut self, language: Language) -> Result<Option<Work>> {
         let question = self.record.setup.question.clone();
         let examples = self.lab.request("examples", language.name(), &question, self.frontend).await?;
-        let examples: Vec<(String, String)> = Self::value(examples)?;
+        let (examples, openings): (Vec<(String, String)>, Vec<String>) = Self::value(examples)?;
         let instructions = match language {
             Language::Sql => include_str!("prompts/query.md"),
             Language::Python => include_str!("prompts/script.md"),
         };
-        self.write_code(language, true, move |tables| {
+        self.write_code(language, true, &openings, move |tables| {
             let mut messages = vec![Message::system(format!("{instructions}{}", tables.trim_end()))];
             for (question, code) in &examples {
                 messages.extend([Message::user(question), Message::assistant(language.fenced(code))]);
@@ -99,16 +104,19 @@ impl Analysis<'_> {
     }
 
     /// Code that runs and passes the checks, or `None` with the reason in `problem`. `whole` says that it is meant
-    /// to answer the whole question.
+    /// to answer the whole question, and `openings` are how its tries begin.
     pub(super) async fn write_code(
         &mut self,
         language: Language,
         whole: bool,
+        openings: &[String],
         prompt: impl Fn(String) -> Vec<Message>,
     ) -> Result<Option<Work>> {
         let mut history: Vec<Message> = Vec::new();
-        for role in ["coder"].into_iter().chain(["debugger"; TRIES - 1]) {
-            let reply = self.ask(role, Some(language), |tables| [prompt(tables), history.clone()].concat()).await?;
+        for (number, role) in ["coder"].into_iter().chain(["debugger"; TRIES - 1]).enumerate() {
+            let opening = openings.get(number).map_or("", String::as_str);
+            let reply =
+                self.ask(role, Some((language, opening)), |tables| [prompt(tables), history.clone()].concat()).await?;
             let (work, problem) = self.run_code(language, first_block(&reply).0.trim(), whole).await?;
             let Some(problem) = problem else { return Ok(Some(work)) };
             self.frontend.show(Event::notice(format!(

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::attempt::{Language, Work};
 use super::{Analysis, Outcome, Record};
 use crate::contract::Result;
+use crate::host::authoring::html_text as escape;
 
 pub const IMPORTS: &str = "import numpy as np\nimport pandas as pd\n\nnp.random.seed(0)\npd.set_option(\"display.width\", 200, \"display.max_columns\", 50)\n";
 
@@ -61,7 +62,6 @@ pub fn write(record: &Record, profile: &str, solution: &str, outcome: &Outcome) 
         &format!("{:#}\n", json!({"nbformat": 4, "nbformat_minor": 5, "metadata": kernel, "cells": cells})),
     )?;
 
-    let escape = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     let inputs: String = record
         .setup
         .inputs

@@ -31,7 +31,9 @@ impl Analysis<'_> {
             let prompt =
                 format!(include_str!("prompts/code.md"), question = question, steps = steps.trim_end(), names = names);
             let Some(work) = self
-                .write_code(Language::Python, false, |tables| vec![Message::system(tables), Message::user(&prompt)])
+                .write_code(Language::Python, false, &[], |tables| {
+                    vec![Message::system(tables), Message::user(&prompt)]
+                })
                 .await?
             else {
                 if self.problem.contains("AMBIGUOUS") {

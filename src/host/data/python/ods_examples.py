@@ -2,6 +2,7 @@
 
 import re
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 import duckdb
 from ods_cells import literal
@@ -13,24 +14,46 @@ from ods_tables import Column, quoted
 SLOT = re.compile(r"\{(\w+)\}")
 MEANING = {word: group.split()[0] for group in SAME_WORDS for word in group.split()}
 FILLER = re.compile(
-    r"the|an?|of|is|was|are|were|do|does|did|has|have|had|there|s|me|whats?|please|tell|for|in|to|with|that|all|our|my|i|at"
+    r"the|an?|of|is|was|are|were|do|does|did|has|have|had|there|s|me|whats?|please|tell|for|in|to|with|that|all|how|much|on|among|where|when|belong|value|it|its|our|my|i|at"
 )
 
 
 def shape_of(words: list[str]) -> list[str]:
-    return [MEANING.get(word, word) for word in words if not FILLER.fullmatch(word)]
-
-
-def likeness(asked: list[str], template: str) -> float:
-    kinds = {"c": "C", "v": "V", "n": "N", "y": "Y"}
-    words = [
-        ("YEAR" if word == "{year}" else kinds.get(word[1], "rows")) if word[0] == "{" else word.lower()
-        for word in re.findall(r"\{\w+\}|\w+", template)
+    """Without filler, and without the word for the rows, as in "how many flowers"."""
+    shape = [MEANING.get(word, word) for word in words if not FILLER.fullmatch(word)]
+    is_rows = [
+        before in ("many", "percentage") and word.islower() and word.endswith("s")
+        for before, word in pairwise(["", *shape])
     ]
-    shape = shape_of(words)
-    # Words that decide the code count again, wherever they stand.
-    ours, theirs = ([word for word in side if word in MEANING or word.isupper()] for side in (asked, shape))
-    return SequenceMatcher(None, asked, shape).ratio() + 2 * SequenceMatcher(None, sorted(ours), sorted(theirs)).ratio()
+    return [word for word, drop in zip(shape, is_rows, strict=True) if not drop]
+
+
+def shape_of_recipe(question: str) -> list[str]:
+    kinds = {"{c": "C", "{v": "V", "{n": "N", "{y": "Y"}
+    words = re.findall(r"\{\w+\}|\w+", question.replace("{rows}", ""))
+    return shape_of(["YEAR" if word == "{year}" else kinds.get(word[:2], word.lower()) for word in words])
+
+
+def decisive(shape: list[str]) -> list[str]:
+    return sorted(word for word in shape if word in MEANING or word.isupper())
+
+
+def likeness(asked: list[str], recipe: list[str]) -> float:
+    """Words that decide the code count again, wherever they stand."""
+    return (
+        SequenceMatcher(None, asked, recipe).ratio()
+        + 2 * SequenceMatcher(None, decisive(asked), decisive(recipe)).ratio()
+    )
+
+
+def openings(asked: list[str], recipe: list[str], code: str, python: bool) -> list[str]:
+    """How the model's first and second tries begin. A recipe for the very question is given whole, to be added to."""
+    if python:
+        return [code.rpartition("\n")[0] + "\n" if set(decisive(recipe)) <= set(asked) else ""]
+    if sorted(asked) == sorted(recipe):
+        return [code]
+    start = re.match(r".*? FROM .*?( (WHERE|GROUP BY|ORDER BY)|$)", code)
+    return ["", start[0] if start and likeness(asked, recipe) > 2.2 else ""]
 
 
 def source(links: Links) -> tuple[str, str]:
@@ -82,20 +105,24 @@ def slots(links: Links, question: str, python: bool) -> dict[str, tuple[str, str
     return found | {"t": ("rows", source(links)[python]), "rows": ("rows", "")}
 
 
-def examples(data: Data, question: str, python: bool) -> list[tuple[str, str]]:
-    """The likeliest comes last."""
+def examples(data: Data, question: str, python: bool) -> tuple[list[tuple[str, str]], list[str]]:
+    """Questions with their code, the likeliest last, and the openings that this one suggests."""
     links = link(data, question)
     asked, filling = shape_of(links.shape), slots(links, question, python)
     chosen: list[tuple[str, str]] = []
-    for words, code in sorted(SCRIPTS if python else QUERIES, key=lambda recipe: -likeness(asked, recipe[0])):
+    starts: list[str] = []
+    for words, code in sorted(
+        SCRIPTS if python else QUERIES, key=lambda one: -likeness(asked, shape_of_recipe(one[0]))
+    ):
         if not set(SLOT.findall(words + code)) <= set(filling):
             continue
         code = SLOT.sub(lambda slot: filling[slot[1]][1], code)
         if python or binds(data, code):
             chosen.insert(0, (SLOT.sub(lambda slot: filling[slot[1]][0], words), code))
+            starts = starts or openings(asked, shape_of_recipe(words), code, python)
         if len(chosen) == (2 if python else 4):
             break
-    return chosen
+    return chosen, starts
 
 
 def binds(data: Data, query: str) -> bool:

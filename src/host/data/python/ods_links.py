@@ -73,6 +73,7 @@ def link(data: Data, question: str) -> Links:
             ]
     names = sorted((name for name in names if name[0]), key=lambda name: -len(name[0]))
     links.calendar = next((column for _, _, column, _ in names if is_calendar(column)), None)
+    words = re.sub(r"\b(many .*) in total$", r"\1", " ".join(words)).split()
     at = 0
     while at < len(words):
         fits = [name for name in names if len(words) - at >= len(name[0]) and all(map(is_form_of, words[at:], name[0]))]

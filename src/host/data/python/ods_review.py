@@ -12,6 +12,7 @@ COMPARISON = re.compile(r"""("[^"]+"|\w+)\s*(?:[<>]=?|=)\s*('[^']*'|\d[\d.]*)"""
 # What a question says, and what code that answers it must then hold.
 DEMANDS = {
     r"average|\bmean\b(?! \w+ column)": ("an average", r"avg|mean"),
+    r"\btotal (?!number|count)\w": ("a total", r"sum|count|total|len\("),
     r"median": ("the median", r"median|quantile|percentile"),
     r"standard deviation": ("the standard deviation", r"std"),
     r"correlat": ("a correlation", r"corr|pearson|spearman"),
@@ -89,6 +90,15 @@ def doubts(data: Data, question: str, code: str) -> list[str]:
     found += wrong_subject(links, code)
     if re.match(r"(?i)select \*", code) and re.match(r" (what (is|was)|how) ", asked):
         found.append("it selects every column, and the question asks for one value")
+    if re.search(r"(?i)count\(distinct (.+?)\).* \1 is null", code):
+        found.append("missing values are counted with count(*)")
+    if (
+        re.search(r"(?i)count\(distinct", code)
+        and " how many " in asked
+        and not links.columns
+        and "YEAR" not in links.shape
+    ):
+        found += [] if re.search("distinct|different|unique|kinds|types", asked) else ["count the rows, with count(*)"]
     used = {float(number) for number in NUMBER.findall(code)}
     for number in NUMBER.findall(re.sub(r"(?<=\d),(?=\d{3})", "", question)):
         if (

@@ -292,6 +292,9 @@ impl Supervisor {
         if rules.output.iter().chain([&rules.temp]).any(|own| path.starts_with(own) && path != own) {
             return Ok(());
         }
+        if rules.has_shared_memory() && path.starts_with("/dev/shm") {
+            return Ok(());
+        }
         // Java does without its counters and its tuning of core dumps.
         if path.to_string_lossy().starts_with("/tmp/hsperfdata_")
             || path.starts_with("/proc") && path.ends_with("coredump_filter")

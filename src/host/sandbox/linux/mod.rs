@@ -67,7 +67,7 @@ pub fn confine(command: &mut Command, folder: &Path, rules: &Rules) -> io::Resul
     let stage = rules.stage.as_deref();
     let overlay = stage
         .filter(|stage| stage.moved().is_none())
-        .map(|stage| overlay::Plan::new(stage, folder, &rules.temp))
+        .map(|stage| overlay::Plan::new(stage, folder, &rules.temp, rules.has_shared_memory()))
         .transpose()?;
     let writable =
         stage.map(|stage| overlay::c_path(if overlay.is_some() { &stage.tree } else { &stage.top })).transpose()?;

@@ -21,6 +21,8 @@ pub struct Plan {
     maps: [String; 2],
     /// The private temporary folder, if the overlay would cover it.
     temp: Option<CString>,
+    /// The folder that stands in for /dev/shm.
+    shared_memory: Option<CString>,
 }
 
 pub fn c_path(path: &Path) -> io::Result<CString> {
@@ -28,7 +30,7 @@ pub fn c_path(path: &Path) -> io::Result<CString> {
 }
 
 impl Plan {
-    pub fn new(stage: &Stage, folder: &Path, temp: &Path) -> io::Result<Self> {
+    pub fn new(stage: &Stage, folder: &Path, temp: &Path, shared_memory: bool) -> io::Result<Self> {
         let bytes = |path: &Path| path.as_os_str().as_bytes().to_vec();
         // An overlay would show an empty folder where another file system is mounted.
         let inside = [bytes(&stage.tree).replace("\\", "\\134").replace(" ", "\\040"), b"/".into()].concat();
@@ -54,6 +56,7 @@ impl Plan {
             options: CString::new(options.concat())?,
             maps: [rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()]
                 .map(|id| format!("{id} {id} 1")),
+            shared_memory: shared_memory.then(|| c_path(temp)).transpose()?,
             temp: temp.starts_with(&stage.tree).then(|| c_path(temp)).transpose()?,
         })
     }
@@ -77,6 +80,9 @@ impl Plan {
         mount::mount(c"overlay", &self.tree, c"overlay", MountFlags::empty(), self.options.as_c_str())?;
         if let Some((temp, detached)) = temp {
             mount::move_mount(detached.as_fd(), c"", CWD, temp, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;
+        }
+        if let Some(folder) = &self.shared_memory {
+            mount::mount_bind(folder, c"/dev/shm")?;
         }
         // Until now the working folder was the real one, under the mount.
         Ok(rustix::process::chdir(&self.folder)?)
