@@ -14,6 +14,9 @@ install_system_packages() {
   done
   if has apt-get; then
     python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+    for entry in chromium Xvfb:xvfb xterm pdftotext:poppler-utils; do
+      has "${entry%:*}" || missing+=("${entry#*:}")
+    done
     has strace || missing+=(strace)
     has ss || missing+=(iproute2)
     ((${#missing[@]})) || return 0

@@ -8,8 +8,7 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::contract::{Action, Declared, Effect, Error, Event, Output, Result, Scope, TypedTool};
-use crate::host::web::{self, Hop, Visits};
-use crate::host::{secrets, tokens};
+use crate::host::web::{self, Hop, Visits, paged, parse};
 
 const REDIRECTS: usize = 5;
 
@@ -28,24 +27,9 @@ impl TypedTool for FetchUrl {
     type Args = Args;
 
     async fn prepare(&self, args: Args, scope: &Scope) -> Result<Action> {
-        let mut url =
-            parse(&args.url).ok_or_else(|| Error::usage(format!("{:?} is not an http or https address", args.url)))?;
-        let mut typed = scope
-            .said
-            .split(|c: char| c.is_whitespace() || "<>\"'`".contains(c))
-            .filter(|word| word.contains('.') || word.contains("://"));
-        let is_it = |word: &str| {
-            [word, word.trim_start_matches('(').trim_end_matches(['.', ',', '?', '!', ')', ':', ';'])]
-                .into_iter()
-                .any(|word| parse(word).as_ref() == Some(&url))
-        };
-        // A file's name, such as notes.md, also reads as a host.
-        let given = typed.any(|word| (word.contains('/') || word.starts_with("www.")) && is_it(word));
-        let known =
-            given || self.0.found.lock().unwrap().iter().any(|found| parse(found.as_str()).as_ref() == Some(&url));
-        if !known {
-            url = parse(&secrets::mask(url.as_str())).ok_or_else(|| Error::new("the address holds a secret"))?;
-        }
+        let was_found =
+            |url: &Url| self.0.found.lock().unwrap().iter().any(|found| parse(found.as_str()).as_ref() == Some(url));
+        let (url, known) = web::requested(&args.url, &scope.said, was_found)?;
         let (part, kept) = (args.page.unwrap_or(1).max(1), self.0.last.lock().unwrap().clone());
         if let Some((_, text)) = kept.filter(|(last, _)| *last == url && part > 1) {
             let tokens = scope.tokens;
@@ -62,13 +46,6 @@ impl TypedTool for FetchUrl {
         let private = web::is_private_by_name(&url);
         Ok(fetch.step(url, private, !known))
     }
-}
-
-fn parse(text: &str) -> Option<Url> {
-    let text = text.trim();
-    let mut url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("https://{text}")) }.ok()?;
-    url.set_fragment(None);
-    ["http", "https"].contains(&url.scheme()).then_some(url)
 }
 
 struct Fetch {
@@ -115,32 +92,5 @@ impl Fetch {
             };
             Ok(Output { next: Some(Box::new(next)), ..Output::default() })
         })
-    }
-}
-
-/// Cuts between lines, or inside one that is very long.
-fn paged(text: &str, wanted: usize, budget: usize) -> Result<Output> {
-    let budget = budget.saturating_sub(40).max(20);
-    let (mut parts, mut used, mut rest) = (vec![String::new()], 0, text.trim());
-    while !rest.is_empty() {
-        let window = &rest[..rest.floor_char_boundary(budget.min(400))];
-        let end = window
-            .find('\n')
-            .or(window.rfind(' ').filter(|_| window.len() < rest.len()))
-            .map_or(window.len(), |at| at + 1);
-        let (piece, after) = rest.split_at(end);
-        let cost = tokens::estimate(piece);
-        if used + cost > budget {
-            parts.push(String::new());
-            used = 0;
-        }
-        parts.last_mut().into_iter().for_each(|part| part.push_str(piece));
-        (used, rest) = (used + cost, after);
-    }
-    match (parts.get(wanted - 1), parts.len()) {
-        (None, count) => Err(Error::usage(format!("there are only {count} pages"))),
-        (Some(part), 1) if part.is_empty() => Ok("[the page has no text; it may need JavaScript]".into()),
-        (Some(part), 1) => Ok(part.as_str().into()),
-        (Some(part), count) => Ok(format!("{}\n[page {wanted} of {count}]", part.trim_end()).into()),
     }
 }

@@ -1,11 +1,17 @@
 //! The built-in tools. Each is one file, and one line in `builtin`.
 
 mod add_knowledge;
+mod atlassian;
+mod browser;
+mod create_document;
 mod data;
+mod desktop;
 mod digest;
 mod edit_file;
 mod fetch_url;
 mod list_dir;
+mod list_models;
+mod machine;
 mod mcp;
 mod memory;
 mod plugin;
@@ -22,16 +28,20 @@ mod write_file;
 use std::sync::Arc;
 
 pub use digest::Digest;
+pub use list_models::ListModels;
 pub use mcp::McpTools;
 pub use plugin::PluginBox;
 pub use search_input::SearchInput;
 pub use search_knowledge::SearchKnowledge;
 
 use crate::contract::Tool;
+use crate::host::atlassian::Site;
+use crate::host::browser::Browser;
 use crate::host::data::Lab;
 use crate::host::files::Seen;
 use crate::host::knowledge::Knowledge;
 use crate::host::library::Library;
+use crate::host::machine::Memory;
 use crate::host::shell::Shell;
 use crate::host::store::Store;
 use crate::host::web::{SearchOptions, Visits};
@@ -56,6 +66,7 @@ pub fn builtin(shell: &Arc<Shell>, seen: &Arc<Seen>) -> Vec<Arc<dyn Tool>> {
         Arc::new(list_dir::ListDir { shell: shell.clone() }),
         Arc::new(search_files::SearchFiles { shell: shell.clone() }),
         Arc::new(system_info::SystemInfo),
+        Arc::new(create_document::CreateDocument { shell: shell.clone(), seen: seen.clone() }),
     ]
 }
 
@@ -78,6 +89,44 @@ pub fn data(lab: &Arc<Lab>, shell: &Arc<Shell>) -> Vec<Arc<dyn Tool>> {
         tools.push(Arc::new(data::InstallPackage(lab.clone())));
     }
     tools
+}
+
+pub fn machine(memory: &Memory) -> Vec<Arc<dyn Tool>> {
+    vec![
+        Arc::new(machine::Status(memory.clone())),
+        Arc::new(machine::Baseline(memory.clone())),
+        Arc::new(machine::Changes(memory.clone())),
+    ]
+}
+
+pub fn browser(browser: &Arc<Browser>) -> Vec<Arc<dyn Tool>> {
+    vec![
+        Arc::new(browser::Open(browser.clone())),
+        Arc::new(browser::Read(browser.clone())),
+        Arc::new(browser::Click(browser.clone())),
+        Arc::new(browser::Type(browser.clone())),
+        Arc::new(browser::Key(browser.clone())),
+        Arc::new(browser::Screenshot(browser.clone())),
+    ]
+}
+
+pub fn desktop() -> Vec<Arc<dyn Tool>> {
+    vec![
+        Arc::new(desktop::Screenshot),
+        Arc::new(desktop::Move),
+        Arc::new(desktop::Click),
+        Arc::new(desktop::Type),
+        Arc::new(desktop::Key),
+    ]
+}
+
+/// Those of the sites that the environment names.
+pub fn atlassian() -> Vec<Arc<dyn Tool>> {
+    let sites: [(_, [Arc<dyn Tool>; 2]); 2] = [
+        ("JIRA", [Arc::new(atlassian::JiraSearch), Arc::new(atlassian::JiraIssue)]),
+        ("CONFLUENCE", [Arc::new(atlassian::ConfluenceSearch), Arc::new(atlassian::ConfluencePage)]),
+    ];
+    sites.into_iter().filter(|(product, _)| Site::is_set(product)).flat_map(|(_, tools)| tools).collect()
 }
 
 /// Searching is offered only once there is something to find.

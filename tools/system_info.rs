@@ -3,24 +3,19 @@
 use std::fmt::Write;
 
 use async_trait::async_trait;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
-use crate::contract::{Action, Context, Result, Scope, TypedTool};
+use crate::contract::{Action, Context, NoArgs, Result, Scope, TypedTool};
 use crate::host::blocking;
 
 pub struct SystemInfo;
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {}
 
 #[async_trait]
 impl TypedTool for SystemInfo {
     const NAME: &str = "system_info";
     const DESCRIPTION: &str = "Date, time, OS, CPU, memory and disks";
-    type Args = Args;
+    type Args = NoArgs;
 
-    async fn prepare(&self, _: Args, _: &Scope) -> Result<Action> {
+    async fn prepare(&self, _: NoArgs, _: &Scope) -> Result<Action> {
         Ok(Action::new(Vec::new(), blocking(|| Ok(report().context("cannot inspect this machine")?.into()))))
     }
 }

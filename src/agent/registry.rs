@@ -52,9 +52,17 @@ impl Registry {
         }
     }
 
-    /// Of the registered tools, without the toolboxes'.
+    /// Of the registered tools that wait for no cue.
     pub fn specs(&self) -> Vec<ToolSpec> {
-        self.tools.iter().map(|entry| entry.spec()).collect()
+        self.specs_of(|tool| tool.cues().is_empty())
+    }
+
+    pub fn specs_of(&self, wanted: impl Fn(&dyn Tool) -> bool) -> Vec<ToolSpec> {
+        self.tools.iter().filter(|entry| wanted(&*entry.tool)).map(|entry| entry.spec()).collect()
+    }
+
+    pub fn retain(&mut self, wanted: impl Fn(&dyn Tool) -> bool) {
+        self.tools.retain(|entry| wanted(&*entry.tool));
     }
 
     /// The toolboxes' indexes, joined.
@@ -66,7 +74,7 @@ impl Registry {
 
     /// Every tool there is.
     pub async fn all_specs(&self, frontend: &dyn Frontend) -> Vec<ToolSpec> {
-        let mut specs = self.specs();
+        let mut specs = self.specs_of(|_| true);
         for name in self.index(true, frontend).await.lines().filter_map(|line| line.split('\t').next()) {
             if !specs.iter().any(|spec| spec.name == name) {
                 specs.extend(self.exactly(name).await.ok().flatten().map(|(spec, _)| spec));
@@ -113,7 +121,10 @@ impl Registry {
                 format!("there is no tool \"{name}\"")
             };
             let more = if index.is_empty() { "" } else { "; find_tools searches for more" };
-            Error::usage(problem).hint(format!("the tools are {}{more}", own().collect::<Vec<_>>().join(", ")))
+            Error::usage(problem).hint(format!(
+                "the tools are {}{more}",
+                self.specs().iter().map(|spec| spec.name.as_str()).collect::<Vec<_>>().join(", ")
+            ))
         })
     }
 }

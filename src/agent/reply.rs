@@ -22,9 +22,7 @@ impl Agent {
 
     /// Tokens that every prompt spends before the conversation.
     pub fn overhead(&self) -> usize {
-        *self.overhead.get_or_init(|| {
-            estimate(&self.instructions) + context::tool_tokens(&self.offered(), self.model.info().tools)
-        })
+        estimate(&self.instructions) + context::tool_tokens(self.offered(), self.model.info().tools)
     }
 
     fn reply_tokens(&self) -> usize {

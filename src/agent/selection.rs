@@ -34,8 +34,12 @@ const SUGGESTED_TOKENS: usize = 150;
 const FOUND: usize = 10;
 
 impl Agent {
-    /// The same for every turn of a session.
-    pub(super) fn offered(&self) -> Vec<ToolSpec> {
+    /// The same for every turn of a session, until a cue adds to its end.
+    pub(super) fn offered(&self) -> &[ToolSpec] {
+        self.offered.get_or_init(|| self.choose_tools())
+    }
+
+    fn choose_tools(&self) -> Vec<ToolSpec> {
         let native = self.model.info().tools;
         let mut specs = self.dispatcher.registry.specs();
         specs.retain(|spec| native || !OCCASIONAL.contains(&spec.name.as_str()));
@@ -49,13 +53,18 @@ impl Agent {
                 parameters,
             }));
         }
+        let said: Vec<_> = self.said.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_lowercase).collect();
+        let is_said = |word: &str| said.iter().any(|other| other == word || other.strip_suffix('s') == Some(word));
+        let is_cued =
+            |tool: &dyn Tool| !tool.cues().is_empty() && (tool.cues().split(' ').any(is_said) || is_said(&tool.name()));
+        specs.extend(self.dispatcher.registry.specs_of(is_cued));
         specs
     }
 
     /// Lines on the few other tools that fit `request`, leaving out those that the model was `told` of.
     pub async fn suggest_tools(&self, request: &str, told: impl Fn(&str) -> bool) -> String {
         let (registry, native) = (&self.dispatcher.registry, self.model.info().tools);
-        let occasional = if native { String::new() } else { index_of(registry, |name| OCCASIONAL.contains(&name)) };
+        let occasional = if native { String::new() } else { index_of(registry, is_occasional) };
         let (index, mut lines) = (occasional + &self.index, String::new());
         for found in rank(&index, request).into_iter().filter(|found| found.is_close).take(SUGGESTED) {
             let Ok(Some((spec, _))) = registry.exactly(found.name).await else { continue };
@@ -68,13 +77,12 @@ impl Agent {
     }
 }
 
-fn index_of(registry: &Registry, wanted: impl Fn(&str) -> bool) -> String {
-    registry
-        .specs()
-        .iter()
-        .filter(|spec| wanted(&spec.name))
-        .map(|spec| format!("{}\t{}\n", spec.name, spec.description))
-        .collect()
+fn is_occasional(tool: &dyn Tool) -> bool {
+    OCCASIONAL.contains(&tool.name().as_str())
+}
+
+fn index_of(registry: &Registry, wanted: impl Fn(&dyn Tool) -> bool) -> String {
+    registry.specs_of(wanted).iter().map(|spec| format!("{}\t{}\n", spec.name, spec.description)).collect()
 }
 
 fn card(spec: &ToolSpec, length: usize) -> String {
@@ -124,8 +132,8 @@ impl TypedTool for FindTools {
     async fn prepare(&self, args: Args, scope: &Scope) -> Result<Action> {
         let (registry, scope) = (self.0.clone(), scope.clone());
         Ok(Action::new(Vec::new(), async move {
-            let index =
-                index_of(&registry, |name| OCCASIONAL.contains(&name)) + &registry.index(true, &*scope.frontend).await;
+            let index = index_of(&registry, |tool| is_occasional(tool) || !tool.cues().is_empty())
+                + &registry.index(true, &*scope.frontend).await;
             let mut listing = Listing::new(scope.tokens);
             for (place, name) in
                 search(&registry, &index, &args.query, &scope).await?.into_iter().take(FOUND).enumerate()

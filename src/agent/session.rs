@@ -140,7 +140,7 @@ impl Session {
     }
 
     /// Everything that the user typed.
-    pub(super) fn said(&self) -> String {
+    pub fn said(&self) -> String {
         let typed = || self.entries.iter().filter_map(|entry| entry.typed.as_deref()).collect::<Vec<_>>().join("\n");
         self.parent.as_ref().map_or_else(typed, |(_, said)| said.clone())
     }

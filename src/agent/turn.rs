@@ -1,12 +1,12 @@
 //! One turn: the model replies and calls tools until it has an answer.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use futures_util::future::BoxFuture;
 
 use super::{Dispatcher, Session, Workers, stall};
-use crate::contract::{ErrorKind, Event, Frontend, Message, Model, Output, Result, Scope, ToolCall, Usage};
+use crate::contract::{ErrorKind, Event, Frontend, Message, Model, Output, Result, Scope, ToolCall, ToolSpec, Usage};
 use crate::host::store::Entry;
 
 pub type Connect = Arc<dyn Fn() -> BoxFuture<'static, Result<Arc<dyn Model>>> + Send + Sync>;
@@ -22,8 +22,10 @@ pub struct Agent {
     /// The system prompt. Nothing in it changes during a session.
     pub instructions: String,
     pub limits: Limits,
-    /// Worked out when the first turn needs it, after which the tools stay as they are.
-    pub overhead: std::sync::OnceLock<usize>,
+    /// What the user has typed, in which tools find their cues.
+    pub said: String,
+    /// Worked out when the turn first needs them, after which they stay as they are.
+    pub offered: OnceLock<Vec<ToolSpec>>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -65,7 +67,7 @@ impl Agent {
 
         for round in 1.. {
             self.workers.take_reports().into_iter().for_each(|reports| session.push(reports));
-            let (reply, usage) = self.reply(session, &tools, &scope).await?;
+            let (reply, usage) = self.reply(session, tools, &scope).await?;
             total += usage;
             if reply.calls.is_empty() || tools.is_empty() {
                 if !tools.is_empty() && stall::stalled(&reply.text, worked) {
@@ -114,7 +116,7 @@ impl Agent {
                 };
                 scope.frontend.show(Event::notice(format!("{cause}; asking for an answer from what is known")))?;
                 session.push(Message::user(include_str!("prompts/conclude.md").trim_end()));
-                tools.clear();
+                tools = &[];
             }
         }
         if let Some(error) = session.take_trouble() {

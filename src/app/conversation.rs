@@ -90,6 +90,8 @@ impl Conversation {
     pub async fn agent(&self, model: Option<&str>, frontend: &dyn Frontend) -> Result<Agent> {
         let model = self.app.model_named(model.or(self.chosen_model()), frontend).await?;
         let mut agent = self.app.agent(model.clone(), self.dispatcher.clone());
+        agent.said = self.session.said();
+        agent.dispatcher.registry.retain(|tool| model.info().vision || !tool.needs_vision());
         agent.index = self.dispatcher.registry.index(false, frontend).await;
         let (app, dispatcher, index) = (self.app.clone(), self.dispatcher.clone(), agent.index.clone());
         let hire = Arc::new(move || {
@@ -117,6 +119,10 @@ impl Conversation {
         let all = || self.attachments.iter().chain(&attachments);
         let has_image = all().any(|attachment| matches!(attachment, Attachment::Image(_)));
         let mut agent = self.route(&request, has_image, all().next().is_some(), &*frontend).await?;
+        // With input attached, the question is about that and not this machine, so only a file's name is a cue.
+        let is_plain = all().next().is_none();
+        let cues = request.split_whitespace().filter(|word| is_plain || word.trim_end_matches('.').contains('.'));
+        agent.said.extend(cues.flat_map(|word| [" ", word]));
         attachments.splice(..0, std::mem::take(&mut self.attachments));
 
         let mut message = Message::user(self.preface(&agent, &request, attachments.is_empty(), &*frontend).await?);
@@ -144,7 +150,7 @@ impl Conversation {
                 frontend.show(Event::notice(format!("condensed {}", shown.condensed.unwrap_or_default())))?;
                 if let Some(spool) = spool {
                     agent.dispatcher.registry.register(Arc::new(SearchInput::new(spool)));
-                    agent.overhead.take();
+                    agent.offered.take();
                 }
             }
             message.text += &if request.is_empty() {

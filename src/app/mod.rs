@@ -17,11 +17,13 @@ use crate::config::Config;
 use crate::contract::{
     Answer, Context, Effect, Error, ErrorKind, Event, Frontend, Model, Question, Result, Scope, Silent, Tool,
 };
+use crate::host::browser::Browser;
 use crate::host::changes::{Journal, Retention};
 use crate::host::data::Lab;
 use crate::host::files::Seen;
 use crate::host::knowledge::Knowledge;
 use crate::host::library::Library;
+use crate::host::machine::{History, Memory};
 use crate::host::mcp::{FILE, Folders, Server, Servers};
 use crate::host::plugins::Plugins;
 use crate::host::sandbox::{self, Sandbox};
@@ -41,6 +43,7 @@ pub struct App {
     pub library: Library,
     pub lab: Arc<Lab>,
     pub mcp: Arc<Servers>,
+    pub browser: Arc<Browser>,
     seen: Arc<Seen>,
     connecting: Arc<tokio::sync::Mutex<()>>,
     /// By the name that was asked for; the default one has none.
@@ -67,7 +70,7 @@ impl App {
                 paths.cache.join("plugins.json"),
                 mcp.cache.clone(),
             ],
-            private: ["ods.db", "ods.db-wal", "journal", "knowledge"]
+            private: ["ods.db", "ods.db-wal", "journal", "knowledge", "browser"]
                 .map(|name| paths.data.join(name))
                 .into_iter()
                 .chain([paths.keys_file(), own_servers.clone(), mcp.state.clone()])
@@ -83,6 +86,7 @@ impl App {
             journal: Journal::new(paths.data.join("journal"), retention),
             library: Library { folders: [paths.config.clone()].into_iter().chain(config.project.clone()).collect() },
             mcp: Arc::new(Servers::new(own_servers, project_servers, mcp)),
+            browser: Arc::new(Browser::new(settings.browser.clone(), paths.data.join("browser"))),
             seen: Arc::default(),
             models: Arc::default(),
             connecting: Arc::default(),
@@ -103,6 +107,7 @@ impl App {
             seen: self.seen.clone(),
             lab: self.lab.clone(),
             store: self.store.clone(),
+            browser: self.browser.clone(),
             mcp: self.mcp.clone(),
             ..Self::new(config)?
         })
@@ -154,6 +159,11 @@ impl App {
             knowledge,
             tools::web(&self.config.settings.search),
             tools::data(&self.lab, &self.shell),
+            tools::machine(&self.machine()),
+            tools::atlassian(),
+            if self.config.settings.browser.enabled { tools::browser(&self.browser) } else { Vec::new() },
+            if self.config.settings.desktop.enabled { tools::desktop() } else { Vec::new() },
+            vec![Arc::new(self.model_lister())],
         ];
         let mut registry: Registry = tools.into_iter().flatten().collect();
         registry.knowledge = Some(base);
@@ -165,6 +175,24 @@ impl App {
         }));
         registry.toolboxes.push(Arc::new(tools::McpTools(self.mcp.clone())));
         registry
+    }
+
+    fn model_lister(&self) -> tools::ListModels {
+        let options = Arc::new(self.model_options(None));
+        tools::ListModels(Arc::new(move || {
+            let options = options.clone();
+            Box::pin(
+                async move { Ok(models::list(&options, &Silent).await?.into_iter().map(|model| model.name).collect()) },
+            )
+        }))
+    }
+
+    pub fn machine(&self) -> Memory {
+        let options = Arc::new(self.model_options(None));
+        Memory {
+            history: History(self.store.clone()),
+            models: Arc::new(move || Box::pin(models::ollama::loaded_here(options.clone()))),
+        }
     }
 
     /// What `ods mcp serve` offers. Its client can reach other servers by itself, and `ods` may be one of them.
@@ -268,7 +296,8 @@ impl App {
             secondary,
             dispatcher,
             index: String::new(),
-            overhead: Default::default(),
+            said: String::new(),
+            offered: Default::default(),
             workers: Arc::default(),
             instructions: Agent::instructions_for(&self.folder),
             limits: Limits {

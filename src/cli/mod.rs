@@ -10,9 +10,11 @@ mod r#do;
 mod doctor;
 mod evolve;
 mod explain;
+mod finetune;
 mod fix;
 mod init;
 mod knowledge;
+mod machine;
 mod mcp;
 mod memory;
 mod models;
@@ -107,6 +109,12 @@ enum Command {
     /// Improve a program's score by searching for better code
     #[command(subcommand)]
     Evolve(evolve::Command),
+    /// Train a LoRA adapter with MLX
+    #[command(subcommand)]
+    Finetune(finetune::Command),
+    /// Remember what is normal for this machine, and what changes on it
+    #[command(subcommand)]
+    Machine(machine::Command),
     /// Set up the Python environment for data work
     #[command(subcommand)]
     Data(data::Command),
@@ -185,6 +193,8 @@ async fn run(cli: Cli) -> Status {
             Command::Analyze(args) => terminable(analyze::run(&cli.global, args)).await,
             // It hears signals itself, to cancel its jobs.
             Command::Evolve(command) => evolve::run(&cli.global, command).await,
+            Command::Finetune(command) => finetune::run(&cli.global, command).await,
+            Command::Machine(command) => machine::run(&cli.global, command).await,
             Command::Data(command) => terminable(data::run(&cli.global, command)).await,
             Command::Resume(args) => terminable(repl::resume(&cli.global, args)).await,
             Command::Sessions(args) => sessions::run(&cli.global.app()?, args),

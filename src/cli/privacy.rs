@@ -82,5 +82,5 @@ async fn model_place(config: &Config) -> Result<(String, Option<bool>)> {
 }
 
 fn local_time(at: &str) -> String {
-    at.parse::<Timestamp>().map_or(at.into(), |at| crate::ui::local_time(at.as_second()))
+    at.parse::<Timestamp>().map_or(at.into(), |at| crate::host::when::local_time(at.as_second()))
 }

@@ -76,7 +76,13 @@ pub fn run(app: &App, args: Args) -> Status {
     } else {
         let mut stdout = std::io::BufWriter::new(stdout);
         heads.iter().try_for_each(|head| {
-            writeln!(stdout, "{}  {}  {}", &head.id[..8], ui::local_time(head.updated), text::clip(&head.title, 100))
+            writeln!(
+                stdout,
+                "{}  {}  {}",
+                &head.id[..8],
+                crate::host::when::local_time(head.updated),
+                text::clip(&head.title, 100)
+            )
         })?;
         stdout.flush()?;
     }

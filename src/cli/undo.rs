@@ -46,7 +46,7 @@ pub fn run(global: &Global, args: Args) -> Status {
         };
         let state = if entry.is_undone(&entries) { " (undone)" } else { "" };
         let (when, title, folder) =
-            (crate::ui::local_time(entry.at), clip(&entry.title, 60), entry.folder.to_string_lossy());
+            (crate::host::when::local_time(entry.at), clip(&entry.title, 60), entry.folder.to_string_lossy());
         writeln!(
             stdout,
             "{:>4}  {when}  {kind}{title}{state}\n      {}, in {}",

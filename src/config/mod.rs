@@ -16,7 +16,7 @@ use layer::Layer;
 pub use layer::{Mistake, Source};
 pub use paths::Paths;
 pub use project::{Contents, Entry, Project};
-pub use settings::{Keys, Settings, ShellSettings, ThemeName};
+pub use settings::{Keys, Mood, Settings, ShellSettings, ThemeName};
 pub use write::{set, unset};
 
 use crate::contract::{Context, Error, Result};

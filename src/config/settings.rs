@@ -6,7 +6,9 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::agent::Mode;
+use crate::host::browser::BrowserOptions;
 use crate::host::data::DataOptions;
+use crate::host::desktop::DesktopOptions;
 use crate::host::runners::EvolveOptions;
 use crate::host::sandbox::Backend;
 use crate::host::web::SearchOptions;
@@ -39,6 +41,7 @@ pub struct Settings {
     #[serde(deserialize_with = "at_least::<1, _, _>")]
     pub worker_timeout: u64,
     pub theme: ThemeName,
+    pub mood: Mood,
     pub keys: Keys,
     /// Seconds; 0 is never.
     pub notify_after: u64,
@@ -47,6 +50,8 @@ pub struct Settings {
     pub search: SearchOptions,
     pub data: DataOptions,
     pub evolve: EvolveOptions,
+    pub browser: BrowserOptions,
+    pub desktop: DesktopOptions,
     pub undo: UndoSettings,
     pub shell: ShellSettings,
     pub providers: BTreeMap<String, Provider>,
@@ -72,6 +77,7 @@ impl Default for Settings {
             save_sessions: true,
             worker_timeout: 300,
             theme: ThemeName::Default,
+            mood: Mood::Plain,
             keys: Keys::Emacs,
             notify_after: 30,
             mode: Mode::Ask,
@@ -79,6 +85,8 @@ impl Default for Settings {
             search: SearchOptions::default(),
             data: DataOptions::default(),
             evolve: EvolveOptions::default(),
+            browser: BrowserOptions::default(),
+            desktop: DesktopOptions::default(),
             undo: UndoSettings::default(),
             shell: ShellSettings::default(),
             providers: models::presets(),
@@ -132,6 +140,19 @@ pub enum ThemeName {
 pub enum Keys {
     Emacs,
     Vi,
+}
+
+/// What moves on the waiting line.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mood {
+    #[default]
+    Plain,
+    Rain,
+    Snow,
+    Stars,
+    Waves,
+    Off,
 }
 
 /// Checks a range while parsing, so that the error carries the line.

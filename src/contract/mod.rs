@@ -18,4 +18,4 @@ pub use event::{Answer, Event, Frontend, Question, Silent};
 pub use message::{Image, Message, Role, ToolCall};
 pub use model::{Chunk, ChunkStream, Model, ModelInfo, Request, Stop, Usage};
 pub use tool::{Action, Approved, Output, Scope, Tool, ToolSpec, Toolbox};
-pub use typed::TypedTool;
+pub use typed::{NoArgs, TypedTool};

@@ -18,6 +18,16 @@ pub trait Tool: Send + Sync {
         self.spec().name
     }
 
+    /// Words, separated by spaces. A tool that has some stays out of the prompt until the user says one of them.
+    fn cues(&self) -> &str {
+        ""
+    }
+
+    /// Whether it is of use only to a model that can see images.
+    fn needs_vision(&self) -> bool {
+        false
+    }
+
     /// Works out what the call would do. It must change nothing that the user could notice.
     async fn prepare(&self, args: Value, scope: &Scope) -> Result<Action>;
 }

@@ -9,11 +9,17 @@ use serde_json::{Value, json};
 use super::schema::plain_schema;
 use super::{Action, Context, Result, Scope, Tool, ToolSpec};
 
+#[derive(serde::Deserialize, JsonSchema)]
+pub struct NoArgs {}
+
 /// Every `TypedTool` is a `Tool`. Doc comments on the fields of `Args` reach the model, so keep them short.
 #[async_trait]
 pub trait TypedTool: Send + Sync {
     const NAME: &str;
     const DESCRIPTION: &str;
+    /// See `Tool::cues`.
+    const CUES: &str = "";
+    const NEEDS_VISION: bool = false;
     type Args: DeserializeOwned + JsonSchema + Send;
 
     async fn prepare(&self, args: Self::Args, scope: &Scope) -> Result<Action>;
@@ -23,6 +29,14 @@ pub trait TypedTool: Send + Sync {
 impl<T: TypedTool> Tool for T {
     fn name(&self) -> String {
         T::NAME.into()
+    }
+
+    fn cues(&self) -> &str {
+        T::CUES
+    }
+
+    fn needs_vision(&self) -> bool {
+        T::NEEDS_VISION
     }
 
     fn spec(&self) -> ToolSpec {

@@ -1,9 +1,12 @@
 //! The machine: its processes, network, files and stored state.
 
+pub mod atlassian;
 pub mod authoring;
+pub mod browser;
 pub mod changes;
 pub mod credentials;
 pub mod data;
+pub mod desktop;
 pub mod digest;
 pub mod documents;
 pub mod files;

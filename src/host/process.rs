@@ -3,8 +3,13 @@
 use std::ffi::OsStr;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, setrlimit};
+use tokio::io::AsyncWriteExt;
+
+use super::digest::condense;
+use crate::contract::{Context, Error, Result};
 
 /// A command whose stdin is closed, so that it can never eat the user's piped input or keys by accident.
 #[expect(clippy::disallowed_methods, reason = "this is the one way to spawn")]
@@ -19,10 +24,8 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 }
 
 /// A folder for a child's working files that only this user can enter, removed when dropped.
-pub fn private_folder() -> crate::contract::Result<tempfile::TempDir> {
+pub fn private_folder() -> Result<tempfile::TempDir> {
     use std::os::unix::fs::PermissionsExt;
-
-    use crate::contract::Context;
     tempfile::Builder::new()
         .prefix("ods-")
         .permissions(std::fs::Permissions::from_mode(0o700))
@@ -52,4 +55,45 @@ pub fn editor() -> Command {
 /// As a shell reports it: 128 + n after signal n.
 pub fn status_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}
+
+/// Runs one of the system's own programs to its end, and gives what it printed. A failure carries its complaint.
+pub async fn output(mut command: Command, input: Option<&str>, limit: Duration) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    // In a group of its own, so that Ctrl+C does not cut a request to a service short.
+    command.process_group(0).stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let child = tokio::process::Command::from(command).kill_on_drop(true).spawn();
+    let mut child = child
+        .context(format_args!("cannot start {program}"))
+        .map_err(|error| error.hint("install it, or put it on PATH"))?;
+    let finish = async {
+        if let Some((mut stdin, input)) = child.stdin.take().zip(input) {
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+        child.wait_with_output().await
+    };
+    let output = tokio::time::timeout(limit, finish)
+        .await
+        .map_err(|_| Error::new(format!("{program} took over {} s", limit.as_secs())))??;
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).into()),
+        false => Err(Error::new(format!(
+            "{program} failed: {}",
+            condense(&String::from_utf8_lossy(&output.stderr), "", 200).text.trim()
+        ))),
+    }
+}
+
+/// The program and arguments of `words`.
+pub fn from_words(words: &[&str]) -> Command {
+    let mut command = command(words[0]);
+    command.args(&words[1..]);
+    command
+}
+
+/// Gives the command a session of its own, which neither Ctrl+C nor a closed terminal reaches.
+pub fn detach(command: &mut Command) {
+    // SAFETY: `setsid` is async-signal-safe.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }

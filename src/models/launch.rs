@@ -1,7 +1,7 @@
 //! Starts a model server on this machine, to outlive `ods`, and waits until it answers.
 
 use std::fs::OpenOptions;
-use std::os::unix::process::CommandExt;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use super::Options;
 use super::server::Server;
 use crate::contract::{Context, Error, Event, Frontend, Result};
 use crate::host::net::{self, Response, Unanswered};
-use crate::host::private;
+use crate::host::{private, process};
 
 const POLL: Duration = Duration::from_millis(50);
 /// A server that exits may have lost the port to one that another `ods` started, which gets this long to answer.
@@ -44,8 +44,7 @@ pub async fn start(
     let file =
         file.and_then(|file| file.set_len(0).map(|()| file)).context(format!("cannot write {}", log.display()))?;
     command.current_dir("/").stdout(file.try_clone()?).stderr(file);
-    // SAFETY: `setsid` is async-signal-safe. In its own session, neither Ctrl+C nor a closed terminal reaches the server.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    process::detach(&mut command);
     let mut child = command.spawn().context(format!("cannot start {}", command.get_program().display()))?;
 
     let started = Instant::now();

@@ -6,6 +6,20 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{text, tty};
+use crate::config::Mood;
+
+/// The frames of a mood's spinner. The patterns slide past a window of five columns.
+fn frames(mood: Mood) -> Vec<String> {
+    let (pattern, width) = match mood {
+        Mood::Plain => ("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", 1),
+        Mood::Rain => ("⠁⠂⠄⡀ ⠈⠐⠠⢀⠁ ⠂⡀", 5),
+        Mood::Snow => ("*  ·   ·  *    · ", 5),
+        Mood::Stars => ("·  ✧   ·    ✦   ", 5),
+        Mood::Waves => ("▁▂▃▄▃▂▁▁", 5),
+        Mood::Off => ("··", 1),
+    };
+    (0..pattern.chars().count()).map(|start| pattern.chars().cycle().skip(start).take(width).collect()).collect()
+}
 
 #[derive(Default)]
 pub struct Status {
@@ -13,6 +27,7 @@ pub struct Status {
     message: String,
     /// The transfer on show, if the line is a progress bar.
     transfer: Option<String>,
+    pub mood: Mood,
 }
 
 fn can_animate() -> bool {
@@ -21,7 +36,8 @@ fn can_animate() -> bool {
 
 impl Status {
     pub fn wait(&mut self, on: &str) {
-        self.start("{spinner:.dim} {elapsed:.dim} {wide_msg:.dim}", on);
+        let clock = if self.mood == Mood::Off { "" } else { " {elapsed:.dim}" };
+        self.start(&format!("{{spinner:.dim}}{clock} {{wide_msg:.dim}}"), on);
     }
 
     pub fn progress(&mut self, label: &str, done: u64, total: u64) {
@@ -58,10 +74,17 @@ impl Status {
     fn start(&mut self, template: &str, message: &str) {
         self.clear();
         if can_animate() {
-            let style = ProgressStyle::with_template(template).expect("a valid template").tick_chars("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ ");
+            let frames = frames(self.mood);
+            // The last frame is for a finished line, and is not part of the loop.
+            let frames: Vec<_> = frames.iter().map(String::as_str).chain([" "]).collect();
+            let style = ProgressStyle::with_template(template).expect("a valid template").tick_strings(&frames);
             self.message = text::clip(message, 200);
             let bar = ProgressBar::no_length().with_style(style).with_message(self.message.clone());
-            bar.enable_steady_tick(Duration::from_millis(120));
+            if self.mood == Mood::Off {
+                bar.tick()
+            } else {
+                bar.enable_steady_tick(Duration::from_millis(120))
+            }
             self.bar = Some(bar);
         }
     }

@@ -37,6 +37,8 @@ struct Screen {
     typeahead: TypeAhead,
     /// A command has the keyboard.
     lent: bool,
+    /// The turn has used the desktop, so the user is not watching the terminal.
+    drove_desktop: bool,
     /// What is typed shows on the row under the cursor.
     footer: bool,
     /// While a question is open, what comes from other agents waits here.
@@ -55,7 +57,10 @@ impl Terminal {
     }
 
     pub fn configured(config: &Config) -> Self {
-        Self::themed(Theme::named(&format!("{:?}", config.settings.theme).to_lowercase()).unwrap_or_default())
+        let terminal =
+            Self::themed(Theme::named(&format!("{:?}", config.settings.theme).to_lowercase()).unwrap_or_default());
+        terminal.screen.lock().unwrap().status.mood = config.settings.mood;
+        terminal
     }
 
     fn themed(theme: Theme) -> Self {
@@ -149,7 +154,10 @@ impl Terminal {
                 report(&format!("{} {title}", self.theme.accent.paint(format!("● {}", text::escape(&name)))));
                 screen.status.wait("running");
             }
-            Event::ToolFinished { ok, output, .. } => self.show_output(ok, &output),
+            Event::ToolFinished { ok, output, name } => {
+                screen.drove_desktop |= ok && name.starts_with("desktop_");
+                self.show_output(ok, &output);
+            }
             Event::Notice { text } => self.note(&text),
             Event::Plot { path } => {
                 let shown =
@@ -159,6 +167,10 @@ impl Terminal {
             }
             Event::TerminalLent => screen.typeahead.release(),
             Event::Done { usage, context_used, context } => {
+                if std::mem::take(&mut screen.drove_desktop) {
+                    // `ods ask` is about to exit.
+                    let _ = super::notify::show("The desktop is yours again.".into()).join();
+                }
                 screen
                     .turn
                     .iter()

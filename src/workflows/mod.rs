@@ -4,6 +4,7 @@ pub mod analyze;
 mod code;
 pub mod evolve;
 pub mod explain;
+pub mod finetune;
 pub mod suggest;
 
 /// The name of a long workflow's folder. It sorts by time.

@@ -5,18 +5,24 @@
 
 mod analyze;
 mod ask;
+mod atlassian;
 mod backends;
+mod browser;
 mod calls;
 mod config;
 mod data;
+mod desktop;
 mod digest;
 mod doctor;
+mod documents;
 mod evolve;
 mod files;
+mod finetune;
 mod hosted;
 mod install;
 mod knowledge;
 mod layers;
+mod machine;
 mod markdown;
 mod markdown_terminal;
 mod mcp;

@@ -298,3 +298,19 @@ fn settings_change_at_once_and_slips_are_named() {
     assert_eq!(last_message(&world, 1), "/etc/hosts is what?");
     world.ods(&["docter"]).run().exits(2).stderr_has("did you mean \"ods doctor\"?");
 }
+
+#[test]
+fn a_daydream_has_no_tools_and_is_never_saved_and_a_mood_moves_only_the_waiting_line() {
+    let world = World::new();
+    world
+        .server
+        .reply(Reply::text("Fine."))
+        .reply(Reply::text("Clocks ripen."))
+        .reply(Reply::text("Yes."))
+        .reply(Reply::hang());
+    let terminal = world.ods(&[]).terminal();
+    terminal.prompt().say("my otters").say("/daydream").say("again").say("/mood waves").enter("wait").wait_for("▂▃▄▃▂");
+    assert!(world.server.prompt(1).contains("my otters") && world.server.chat(1)["tools"].is_null());
+    assert!(terminal.text().contains("Clocks ripen.") && !world.server.prompt(2).contains("Clocks"));
+    world.ods(&["sessions", "search", "Clocks"]).run().stdout_lacks("otters");
+}

@@ -72,7 +72,8 @@ fn on_ray_a_job_whose_worker_is_killed_runs_again_and_an_interrupt_cancels_the_r
         "--head --num-cpus 0 --port {port} --dashboard-port {dashboard} --disable-usage-stats --temp-dir {}",
         temp.0.display()
     ));
-    let worker = |name: &str| start(format!("--address {LOOPBACK}:{port} --num-cpus 1 --resources '{{\"{name}\": 1}}'"));
+    let worker =
+        |name: &str| start(format!("--address {LOOPBACK}:{port} --num-cpus 1 --resources '{{\"{name}\": 1}}'"));
     worker("doomed");
     world.config(&format!(
         "[evolve]\nrunner = 'ray'\ndata_volume = {:?}\nray.url = 'http://127.0.0.1:{dashboard}'",

@@ -1,6 +1,7 @@
 //! `ods doctor`: checks each part, and says how to mend what is broken.
 
 mod data;
+mod extras;
 mod files;
 mod knowledge;
 mod mcp;
@@ -40,6 +41,9 @@ async fn examine(config: &Config, frontend: &dyn Frontend) -> Vec<Check> {
     checks.extend(data::check(config, frontend).await);
     checks.push(shell::check());
     checks.extend(mcp::checks(config).await);
+    if let Ok(app) = crate::app::App::new(config.clone()) {
+        checks.extend(extras::checks(&app).await);
+    }
     checks
 }
 

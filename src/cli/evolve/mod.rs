@@ -160,7 +160,9 @@ pub async fn run(global: &Global, command: Command) -> Status {
                 Some((path, ending)) if ending == "pdf" => save(path, &difference.pdf(&title)?)?,
                 Some((path, ending)) if ending.starts_with("htm") => save(path, difference.html(&title).as_bytes())?,
                 Some(_) => {
-                    return Err(Error::usage("a comparison is HTML or PDF").hint("end the file's name in .html or .pdf"));
+                    return Err(
+                        Error::usage("a comparison is HTML or PDF").hint("end the file's name in .html or .pdf")
+                    );
                 }
             }
         }

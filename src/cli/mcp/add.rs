@@ -164,7 +164,7 @@ fn save(app: &App, server: &Server) -> Result<bool> {
 
 fn announce(app: &App, server: &Server, catalog: &Catalog) -> Result<()> {
     say(&format!("Added {}: {}.", server.name, super::list::counts(catalog)))?;
-    for built_in in app.registry().specs() {
+    for built_in in app.registry().specs_of(|_| true) {
         if catalog.tools.iter().any(|tool| tool.name == built_in.name) {
             say(&format!("A built-in tool hides {}; add the server under another name to use it.", built_in.name))?;
         }

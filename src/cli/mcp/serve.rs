@@ -48,7 +48,7 @@ impl ServerHandler for Service {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.dispatcher.registry.specs().into_iter().map(|spec| {
+        let tools = self.dispatcher.registry.specs_of(|_| true).into_iter().map(|spec| {
             Tool::new(spec.name, spec.description, spec.parameters.as_object().cloned().unwrap_or_default())
         });
         Ok(ListToolsResult::with_all_items(tools.collect()))
@@ -59,7 +59,7 @@ impl ServerHandler for Service {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        if self.dispatcher.registry.specs().iter().all(|spec| spec.name != request.name) {
+        if self.dispatcher.registry.specs_of(|_| true).iter().all(|spec| spec.name != request.name) {
             return Err(ErrorData::invalid_params(format!("there is no tool \"{}\"", request.name), None));
         }
         // The words come from another program's model, which may have read anything.

@@ -17,7 +17,7 @@ use crate::ui::text::{clip, escape};
 use crate::ui::{self, Terminal, clipboard};
 
 /// Name, arguments, and what it does.
-const OWN: [(&str, &str, &str); 20] = [
+const OWN: [(&str, &str, &str); 22] = [
     ("help", "", "List the commands and keys"),
     ("model", "[NAME]", "List the models, or switch to one"),
     ("route", "[on|off]", "Show or switch the routing between models"),
@@ -37,6 +37,8 @@ const OWN: [(&str, &str, &str); 20] = [
     ("resume", "[ID]", "Switch to a saved conversation"),
     ("memory", "[add|edit|forget ..]", "Show or change what is remembered"),
     ("workers", "[cancel]", "List or stop background workers"),
+    ("daydream", "", "A few surreal lines on recent topics; never saved"),
+    ("mood", "NAME", "The waiting line: plain, rain, snow, stars, waves or off"),
     ("exit", "", "Leave; so does Ctrl+D"),
 ];
 const KEYS: &str = "Tab completes /commands and @files · !COMMAND runs in the agent's shell\n\
@@ -112,7 +114,8 @@ impl Repl {
                 config::run(&self.global, parse("/config", arguments)?)?;
                 self.reconfigure()?;
             }
-            ("theme", Some(name)) => config::store("theme", name).and_then(|()| self.reconfigure())?,
+            ("daydream", None) => return interruptible(super::play::daydream(&self.conversation, &*terminal)).await,
+            ("theme" | "mood", Some(choice)) => config::store(name, choice).and_then(|()| self.reconfigure())?,
             ("tools", None) => return tools::list(&self.conversation.dispatcher.registry, false, &terminal).await,
             ("context", _) => return interruptible(context::run(&mut self.conversation, arguments, &terminal)).await,
             ("compact", None) => return interruptible(context::compact(&mut self.conversation, &terminal)).await,

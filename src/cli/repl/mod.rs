@@ -2,6 +2,7 @@
 
 mod commands;
 mod context;
+mod play;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -124,8 +125,19 @@ impl Repl {
         Label { hosted: app.is_hosted(name), workers: self.conversation.workers.running().len() }
     }
 
+    /// Once a day, and only once there is something to tell. `ods machine sample` makes the file.
+    fn overnight(&self) -> Option<()> {
+        let app = &self.conversation.app;
+        let file = app.config.paths.data.join(super::machine::TOLD);
+        let told = std::fs::read_to_string(&file).ok()?;
+        let today = Some(jiff::Zoned::now().date().to_string()).filter(|today| *today != told)?;
+        self.terminal.note(&app.machine().overnight().ok()??);
+        std::fs::write(file, today).ok()
+    }
+
     async fn run(mut self) -> Status {
         self.banner();
+        self.overnight();
         // The prompt does not wait for the server. If this fails, the first message tries again and says why.
         let (app, name) = (self.conversation.app.clone(), self.conversation.chosen_model().map(String::from));
         tokio::spawn(async move {
@@ -160,7 +172,7 @@ impl Repl {
             }
             let (took, long) = (began.elapsed().as_secs(), self.conversation.app.config.settings.notify_after);
             if long > 0 && took >= long && self.typed.queue.is_empty() {
-                notify::turn_ended(took);
+                notify::show(format!("The turn took {took} s."));
             }
         }
     }

@@ -24,7 +24,7 @@ pub fn html_to_markdown(html: &str, url: Option<&Url>) -> Result<String> {
 }
 
 /// Every word that a search might be for, and no addresses.
-pub(super) fn all_text(html: &str) -> Result<String> {
+pub fn all_text(html: &str) -> Result<String> {
     ask(&Request { html: html.into(), url: None, main_content: false })
 }
 

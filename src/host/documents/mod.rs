@@ -7,7 +7,7 @@ mod pdf;
 use std::io::Read;
 use std::path::Path;
 
-pub use html::{html_to_markdown, serve_html};
+pub use html::{all_text, html_to_markdown, serve_html};
 pub use pdf::{pdf_pages, serve_pdf};
 
 use super::files::{self, TextFile};

@@ -1,7 +1,7 @@
 //! What the services have in common: one upload, a job for each run, another if it is lost, and none left behind.
 
 use std::collections::HashSet;
-use std::os::unix::process::CommandExt;
+
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,8 @@ use crate::host::sandbox::Experiment;
 use crate::host::{privacy, process};
 
 const TRIES: u32 = 3;
+/// Building an image is one call.
+const LONGEST_CALL: Duration = Duration::from_secs(3600);
 /// How long a job may wait for a machine, beyond its own time limit.
 const QUEUEING: Duration = Duration::from_secs(1800);
 /// How often a request about a job may fail in a row, and how often its log is read before it counts as lost.
@@ -200,19 +202,8 @@ pub async fn call(program: &str, args: &[&str], sends: bool) -> Result<String> {
         privacy::record_command(&title, true)?;
     }
     let mut command = process::command(program);
-    // In a group of its own, so that Ctrl+C does not cut a request short.
-    command.args(args).process_group(0).env("AWS_PAGER", "");
-    let output = tokio::process::Command::from(command).kill_on_drop(true).output().await;
-    let output = output
-        .context(format_args!("cannot start {program}"))
-        .map_err(|error| error.hint("install it and log in, or choose another evolve.runner"))?;
-    let errors = String::from_utf8_lossy(&output.stderr);
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).trim().into()),
-        false => {
-            Err(Error::new(format!("{title} failed: {}", crate::host::digest::condense(&errors, "", 200).text.trim())))
-        }
-    }
+    command.args(args).env("AWS_PAGER", "");
+    Ok(process::output(command, None, LONGEST_CALL).await?.trim().into())
 }
 
 pub async fn call_for_json(program: &str, args: &[&str], sends: bool) -> Result<Value> {

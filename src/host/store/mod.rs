@@ -27,6 +27,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/01-commands.sql"),
     include_str!("migrations/02-privacy.sql"),
     include_str!("migrations/03-sessions.sql"),
+    include_str!("migrations/04-machine.sql"),
 ];
 
 /// A handle that opens the file when it is first used.
@@ -66,7 +67,7 @@ impl Store {
     }
 
     /// Like `read`, for a deletion: the text is overwritten, in the log too.
-    fn erase<T: Default>(&self, delete: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+    pub(super) fn erase<T: Default>(&self, delete: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         self.read(|db| {
             db.pragma_update(None, "secure_delete", true)?;
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -76,11 +77,11 @@ impl Store {
     }
 
     /// Like `with`, for a query that has nothing to find while there is no file.
-    fn read<T: Default>(&self, query: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+    pub(super) fn read<T: Default>(&self, query: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
         if self.path.exists() { self.with(query) } else { Ok(T::default()) }
     }
 
-    fn with<T>(&self, query: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+    pub(super) fn with<T>(&self, query: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
         let mut slot = self.connection.lock().unwrap();
         let connection = match &mut *slot {
             Some(connection) => connection,

@@ -1,8 +1,37 @@
-//! Tells addresses on the internet from those of this machine and its local networks.
+//! Reads addresses, and tells those on the internet from those of this machine and its local networks.
 
 use std::net::IpAddr;
 
 use url::{Host, Url};
+
+use crate::contract::{Error, Result};
+use crate::host::secrets;
+
+pub fn parse(text: &str) -> Option<Url> {
+    let text = text.trim();
+    let mut url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("https://{text}")) }.ok()?;
+    url.set_fragment(None);
+    ["http", "https"].contains(&url.scheme()).then_some(url)
+}
+
+/// The address that a model asks for, and whether the user `said` it or it is otherwise `known`. Any other has its
+/// secrets masked.
+pub fn requested(text: &str, said: &str, known: impl Fn(&Url) -> bool) -> Result<(Url, bool)> {
+    let url = parse(text).ok_or_else(|| Error::usage(format!("{text:?} is not an http or https address")))?;
+    let mut typed = said.split(|c: char| c.is_whitespace() || "<>\"'`".contains(c));
+    let is_it = |word: &str| {
+        [word, word.trim_start_matches('(').trim_end_matches(['.', ',', '?', '!', ')', ':', ';'])]
+            .into_iter()
+            .any(|word| parse(word).as_ref() == Some(&url))
+    };
+    // A file's name, such as notes.md, also reads as a host.
+    let is_address =
+        |word: &str| word.contains("://") || word.contains('.') && word.contains('/') || word.starts_with("www.");
+    if typed.any(|word| is_address(word) && is_it(word)) || known(&url) {
+        return Ok((url, true));
+    }
+    Ok((parse(&secrets::mask(url.as_str())).ok_or_else(|| Error::new("the address holds a secret"))?, false))
+}
 
 pub fn is_private(address: IpAddr) -> bool {
     match address.to_canonical() {

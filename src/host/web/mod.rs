@@ -2,15 +2,17 @@
 
 mod address;
 mod page;
+mod parts;
 mod search;
 
 use std::collections::HashSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
-pub use address::is_private_by_name;
+pub use address::{is_private_by_name, parse, requested};
 use futures_util::StreamExt;
 pub use page::{Hop, hop};
+pub use parts::paged;
 pub use search::{Engine, Found, SearchOptions, search};
 use url::Url;
 

@@ -49,6 +49,13 @@ struct Listing {
     models: Option<Vec<Installed>>,
 }
 
+/// The models in the memory of this machine's Ollama. It starts no server, and asks none elsewhere.
+pub async fn loaded_here(options: std::sync::Arc<Options>) -> Vec<String> {
+    let Some(server) = Server::without_key(&options, OLLAMA).ok().filter(Server::is_local) else { return Vec::new() };
+    let running = tokio::time::timeout(std::time::Duration::from_secs(3), server.get::<Listing>("api/ps")).await;
+    running.into_iter().flatten().flat_map(|listing| listing.models).flatten().map(|model| model.name).collect()
+}
+
 impl<'a> Ollama<'a> {
     pub async fn reach(options: &'a Options, frontend: &dyn Frontend) -> Result<Self> {
         let server = Server::new(options, OLLAMA).await?;

@@ -17,6 +17,8 @@ pub struct Chat {
     pub(super) info: ModelInfo,
     /// The model's name on the server.
     pub(super) model: String,
+    /// The folder of a LoRA adapter for MLX to put on that model.
+    pub(super) adapter: Option<String>,
     /// Local servers switch thinking through the chat template; others refuse the unknown field.
     pub(super) takes_template_arguments: bool,
 }
@@ -51,6 +53,9 @@ impl Chat {
         }
         if !request.tools.is_empty() {
             body["tools"] = request.tools.iter().map(reply::function).collect();
+        }
+        if let Some(adapter) = &self.adapter {
+            body["adapters"] = json!(adapter);
         }
         if self.takes_template_arguments {
             body["chat_template_kwargs"] = json!({ "enable_thinking": request.think });

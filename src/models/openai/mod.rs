@@ -51,7 +51,21 @@ pub async fn connect(options: &Options, provider: &str, name: Option<&str>, fron
         hosted: !server.is_local(),
     };
     let takes_template_arguments = llama_cpp || [MLX, VLLM].contains(&provider);
-    Ok(Chat { server, info, model: name.into(), takes_template_arguments })
+    let base = adapted_model(name).filter(|_| provider == MLX);
+    Ok(Chat {
+        server,
+        info,
+        adapter: base.as_ref().map(|_| name.into()),
+        model: base.unwrap_or(name.into()),
+        takes_template_arguments,
+    })
+}
+
+/// If `name` is the folder of an adapter, the model that it was trained on.
+fn adapted_model(name: &str) -> Option<String> {
+    let settings =
+        std::fs::read(std::path::Path::new(name).join("adapter_config.json")).ok().filter(|_| name.starts_with('/'))?;
+    Some(serde_json::from_slice::<Value>(&settings).ok()?["model"].as_str()?.into())
 }
 
 pub async fn list(
@@ -122,7 +136,8 @@ fn mlx_command(options: &Options, server: &Server, name: Option<&str>) -> Result
     let name =
         name.filter(|&name| name != MLX_DEFAULT && server.name == MLX && launch::may_start(options, server, "/v1/"));
     let (Some(name), Some(program)) = (name, launch::find("mlx_lm.server", &[])) else { return Ok(None) };
-    if !std::path::Path::new(name).is_absolute() {
+    let name = adapted_model(name).unwrap_or(name.into());
+    if !name.starts_with('/') {
         // The server takes any other name for a repository, and fetches it.
         net::admit(&crate::host::hub::address()?, Purpose::Weights, 0)?;
     }

@@ -54,6 +54,10 @@ impl Analysis<'_> {
             .model(self.record.setup.models.iter().rfind(|(of, _)| of == role).map(|(_, name)| name.as_str()))
             .await?;
         let mut messages = messages(self.tables_for(&*model));
+        let told = code.map(|(_, opening)| opening).filter(|opening| !opening.is_empty() && !model.info().prefill);
+        if let Some((opening, last)) = told.zip(messages.last_mut()) {
+            last.text += &format!("\nBegin with: {opening}");
+        }
         let prompt: String =
             messages.iter().map(|message| format!("## {:?}\n\n{}\n\n", message.role, message.text)).collect();
         self.record.write_prompt(&format!("{step}.prompt.md"), &prompt)?;

@@ -13,7 +13,7 @@ use super::Setup;
 use super::population::Fault;
 use crate::contract::{Error, Result};
 use crate::host::data::is_data_file;
-use crate::host::digest::condense;
+
 use crate::host::job::Ending;
 use crate::host::runners::{Report, Runner, SCORE_WORD};
 use crate::host::sandbox::Experiment;
@@ -149,9 +149,10 @@ impl Judge<'_> {
             .lines()
             .rev()
             .filter(|line| !line.trim_matches([' ', '^', '~']).is_empty())
-            .take(6)
+            .take(4)
             .collect::<Vec<_>>();
-        let end = condense(&end.into_iter().rev().collect::<Vec<_>>().join("\n"), "error", 150).text;
+        let end =
+            end.into_iter().rev().map(|line| &line[..line.floor_char_boundary(300)]).collect::<Vec<_>>().join("\n");
         match report.ending {
             Ending::TimedOut => return Err(Fault::TimedOut),
             Ending::Status(0) => {}

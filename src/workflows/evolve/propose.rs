@@ -10,6 +10,8 @@ use crate::workflows::code::first_block;
 /// The model's own ideas come before numbers are tuned.
 const UNTUNED: usize = 3;
 const RECALLED: usize = 5;
+/// Stands for the block, where the rest of its file is shown.
+pub const GAP: &str = "<THE PART TO IMPROVE>";
 
 /// A candidate that lacks its new code, and what to ask for it. One that needs no model has no prompt.
 pub struct Plan {
@@ -88,15 +90,14 @@ fn prompt(
     let (language, own_file) = (source.language(block), source.blocks[block].file);
     let direction = if setup.minimize { "lower" } else { "higher" };
     let mut shown = candidate.bodies.clone();
-    shown[block] = "<THE PART TO IMPROVE>".into();
+    shown[block] = GAP.into();
     let (mut files, mut room) = (String::new(), context / 3);
     for file in [own_file].into_iter().chain((0..source.files.len()).filter(|file| *file != own_file)) {
         let text = source.text(file, &shown, None);
         let lines: Vec<_> =
             text.lines().filter(|line| super::source::marker(line).is_none() && !line.trim().is_empty()).collect();
         if room > 100 {
-            let text =
-                condense(&lines.join("\n"), &format!("THE PART TO IMPROVE {}", candidate.bodies[block]), room).text;
+            let text = condense(&lines.join("\n"), &format!("{GAP} {}", candidate.bodies[block]), room).text;
             room = room.saturating_sub(estimate(&text));
             files += &format!("\n{}:\n{}\n", source.files[file].path.display(), text.trim_end());
         }

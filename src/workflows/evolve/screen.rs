@@ -1,9 +1,8 @@
 //! What can be held against a candidate before a run is spent on it.
 
-use std::process::Stdio;
+use std::time::Duration;
 
 use regex::Regex;
-use tokio::io::AsyncWriteExt;
 
 use super::population::{Candidate, Fault, Population};
 use super::source::{self, Source};
@@ -20,9 +19,15 @@ const CHECKERS: [(&str, &[&str]); 5] = [
 ];
 
 /// The block's new code in what the model wrote, which may repeat some or all of the rest of the file.
-pub fn body_in(source: &Source, block: usize, code: &str) -> Result<String, Fault> {
+pub fn body_in(source: &Source, block: usize, parent: &str, code: &str) -> Result<String, Fault> {
     let file = source.blocks[block].file;
-    let outside: Vec<_> = source.files[file].fixed.iter().flat_map(|piece| piece.lines()).map(str::trim_end).collect();
+    let outside: Vec<_> = source.files[file]
+        .fixed
+        .iter()
+        .flat_map(|piece| piece.lines())
+        .chain([super::propose::GAP])
+        .map(str::trim_end)
+        .collect();
     let body = match source::split(&format!("{code}\n")) {
         Ok((_, bodies)) if bodies.is_empty() => without_echo(code, &outside, &source.blocks[block].original),
         Ok((fixed, mut bodies)) => {
@@ -37,7 +42,29 @@ pub fn body_in(source: &Source, block: usize, code: &str) -> Result<String, Faul
         }
         Err(_) => return Err(Fault::Rejected("it moves the markers, to reach outside its block".into())),
     };
-    Some(source::dedent(&body)).filter(|body| !body.lines().all(is_blank)).ok_or(Fault::Empty)
+    let body = Some(source::dedent(&body)).filter(|body| !body.lines().all(is_blank)).ok_or(Fault::Empty)?;
+    Ok(forgotten_imports(body.trim_start(), parent) + body.trim_start())
+}
+
+/// The parent's imports of names that the body uses and does not import.
+fn forgotten_imports(body: &str, parent: &str) -> String {
+    let is_import = |line: &&str| line.starts_with("import ") || line.starts_with("from ");
+    let names = |line: &str| {
+        line.rsplit_once("import ")
+            .map(|(_, names)| {
+                names.split(',').flat_map(|name| name.split_whitespace().last()).map(String::from).collect::<Vec<_>>()
+            })
+            .unwrap_or_default()
+    };
+    let imported: Vec<_> = body.lines().filter(is_import).flat_map(names).collect();
+    let is_missed = |line: &&str| {
+        !line.ends_with('(') && names(line).iter().any(|name| !imported.contains(name) && words(body).contains(name))
+    };
+    parent.lines().filter(is_import).filter(is_missed).map(|line| format!("{line}\n")).collect()
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect()
 }
 
 fn is_blank(line: &str) -> bool {
@@ -88,8 +115,7 @@ fn cheat(source: &Source, block: usize, body: &str) -> Option<String> {
     if score_lines(body) != score_lines(&own) {
         return Some(format!("it prints its own {SCORE_WORD} line"));
     }
-    let words =
-        |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect::<Vec<_>>();
+
     let before =
         &file.fixed[..=source.blocks[..block].iter().filter(|other| other.file == source.blocks[block].file).count()];
     let (before, printed) = (before.concat(), words(&score_lines(&(file.fixed.concat() + &own)).join(" ")));
@@ -121,13 +147,8 @@ async fn syntax_error(language: &str, text: &str) -> Option<String> {
             .find(|pair| text.matches(&pair[..1]).count() != text.matches(&pair[1..]).count());
         return unpaired.map(|pair| format!("syntax error: {pair} are not paired"));
     };
-    let mut command = process::command(checker[0]);
-    command.args(&checker[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
-    let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn().ok()?;
-    let _ = child.stdin.take()?.write_all(text.as_bytes()).await;
-    let output =
-        child.wait_with_output().await.ok().filter(|output| output.status.code().is_some_and(|code| code != 0))?;
-    Some(String::from_utf8_lossy(&output.stderr).trim().lines().take(6).collect::<Vec<_>>().join("\n"))
+    let complaint = process::output(process::from_words(checker), Some(text), Duration::from_secs(30)).await.err()?;
+    complaint.message.split_once(" failed: ").map(|(_, error)| error.lines().take(6).collect::<Vec<_>>().join("\n"))
 }
 
 pub async fn fault(source: &Source, candidate: &Candidate) -> Option<Fault> {

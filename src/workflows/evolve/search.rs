@@ -298,7 +298,7 @@ async fn write(setup: &Setup, model: &dyn Model, plan: Plan) -> Result<Candidate
         if candidate.made_by != Move::Repair {
             candidate.idea = idea;
         }
-        match screen::body_in(source, block, &code) {
+        match screen::body_in(source, block, &candidate.bodies[block], &code) {
             Ok(body) => candidate.bodies[block] = body,
             Err(fault) => return Ok(Candidate { fault: Some(fault), ..candidate }),
         }

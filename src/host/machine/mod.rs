@@ -1,7 +1,16 @@
-//! How much this machine can hold.
+//! This machine: how much it can hold, what is normal for it, and what has changed on it.
+
+mod history;
+mod inventory;
+mod report;
+mod sample;
+pub mod timer;
 
 use std::path::Path;
 
+pub use history::History;
+pub use report::Memory;
+pub use sample::{METRICS, Sample};
 use sysinfo::{MemoryRefreshKind, System};
 
 use crate::contract::{Context, Result};
