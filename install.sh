@@ -71,6 +71,9 @@ say 'Building ods; the first build takes some minutes'
 cargo install --locked --force --path . --root "$root" ||
   fail 'the build failed' "cargo's message above names the cause"
 
+# man looks in share/man beside each folder on PATH.
+"$bin/ods" man "$root/share/man/man1"
+
 # A server that already answers, here or elsewhere, needs no Ollama program.
 "$bin/ods" models list >/dev/null 2>&1 || ensure_ollama "$data/ollama"
 say 'Setting up a model'

@@ -50,21 +50,23 @@ def install() -> dict[str, Path]:
     return {folder.name: folder / "bin" / folder.name for folder in folders}
 
 
-def configure(home: Path, url: str) -> dict[str, str]:
+def configure(home: Path, url: str, model: str = MODEL) -> dict[str, str]:
     """Writes the peers' settings into `home`, which is also their working folder, and gives their environment."""
-    client = {"type": "openai-compatible", "name": "local", "api_base": f"{url}/v1", "models": [{"name": MODEL}]}
+    client = {"type": "openai-compatible", "name": "local", "api_base": f"{url}/v1", "models": [{"name": model}]}
     (home / "aichat").mkdir()
-    (home / "aichat/config.yaml").write_text(json.dumps({"model": f"local:{MODEL}", "clients": [client]}))
+    (home / "aichat/config.yaml").write_text(json.dumps({"model": f"local:{model}", "clients": [client]}))
     # By default ollama-shell runs a model's commands without asking.
-    oshell = {"default_model": MODEL, "provider": {"host": url}, "shell": {"enabled": False}}
+    oshell = {"default_model": model, "provider": {"host": url}, "shell": {"enabled": False}}
     (home / "config.json").write_text(json.dumps(oshell))
     return {
         "AICHAT_CONFIG_DIR": str(home / "aichat"),
         "OLLAMA_HOST": url,
+        "OSHELL_DEFAULT_MODEL": model,
+        "OSHELL_PROVIDER__HOST": url,
         "API_BASE_URL": f"{url}/v1",
-        "DEFAULT_MODEL": MODEL,
+        "DEFAULT_MODEL": model,
         "OPENAI_API_KEY": "unused",
-        # Anything meant for another host ends at the scripted server, which refuses it.
+        # Anything meant for another host ends at the local server, which refuses it.
         "http_proxy": url,
         "https_proxy": url,
         "no_proxy": "127.0.0.1",

@@ -1,7 +1,8 @@
-"""The options and the plain chat call that the benchmarks on a real model share."""
+"""What the benchmarks on a real model share: their options, their tables, a plain chat call, and confinement."""
 
 import argparse
 import json
+import subprocess
 import urllib.request
 from pathlib import Path
 
@@ -17,3 +18,28 @@ def chat(args: argparse.Namespace, prompt: str, opening: str, **options: object)
     body = {"model": args.model, "messages": messages, "stream": False, "options": {"num_ctx": 8192, **options}}
     with urllib.request.urlopen(f"{args.ollama}/api/chat", json.dumps(body).encode()) as response:
         return str(json.load(response)["message"]["content"])
+
+
+def rows_of(name: str) -> list[list[str]]:
+    return [line.split("\t") for line in Path(__file__).with_name(name).read_text().splitlines()[1:]]
+
+
+def confined(command: str, folder: Path) -> subprocess.CompletedProcess[str]:
+    """Runs it with no network, no other process in sight, and only `folder` to write, always under the same name."""
+    walls = [
+        "--ro-bind",
+        "/",
+        "/",
+        "--dev",
+        "/dev",
+        "--proc",
+        "/proc",
+        "--tmpfs",
+        "/tmp",
+        "--unshare-net",
+        "--unshare-pid",
+        "--die-with-parent",
+    ]
+    place = ["--bind", str(folder), "/tmp/project", "--chdir", "/tmp/project", "--setenv", "TMPDIR", "/tmp"]
+    argv = ["timeout", "-s", "KILL", "5", "bwrap", *walls, *place, "bash", "-c", command.replace("\0", "")]
+    return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", check=False)

@@ -143,10 +143,12 @@ impl Conversation {
                 Attachment::Piped(input) => (String::new(), input.scan, Some(input.full)),
                 Attachment::Text { name, scan } => (format!(" name={name:?}"), scan, None),
             };
-            let mut shown = scan.render(room);
+            // A short digest is read sooner, and a small model is distracted less by it. A log loses least that way.
+            let digest_tokens = self.app.config.settings.digest_tokens;
+            let is_long_log = scan.bytes() as usize > 4 * digest_tokens && scan.is_log();
+            let mut shown = scan.render(if is_long_log { room.min(2 * digest_tokens) } else { room });
             if shown.condensed.is_some() {
-                // A short digest is read sooner, and a small model is distracted less by it.
-                shown = scan.render(room.min(self.app.config.settings.digest_tokens));
+                shown = scan.render(room.min(digest_tokens));
                 frontend.show(Event::notice(format!("condensed {}", shown.condensed.unwrap_or_default())))?;
                 if let Some(spool) = spool {
                     agent.dispatcher.registry.register(Arc::new(SearchInput::new(spool)));

@@ -24,7 +24,7 @@ pub struct Args {
     files: Vec<PathBuf>,
     #[arg(short, long, required_unless_present = "resume", conflicts_with = "resume", alias = "query")]
     question: Option<String>,
-    /// The most steps to plan; 0 allows only the single query [default: 4]
+    /// The most steps to plan; 0 allows only the single query or script [default: 4]
     #[arg(long)]
     rounds: Option<usize>,
     /// Plan even a simple question

@@ -27,10 +27,10 @@ pub async fn run(global: &Global, args: Args) -> Status {
     let app = global.app()?;
     let terminal = std::sync::Arc::new(Terminal::configured(&app.config));
     let input = if args.how.no_stdin { None } else { stdin::read(&app, &task, &*terminal).await? };
-    let request = match input.filter(|input| !input.scan.is_empty()) {
-        Some(input) => format!("<input>\n{}\n</input>\n{task}", input.scan.render(INPUT_TOKENS).text.trim_end()),
-        None => task.clone(),
-    };
+    let input = input
+        .filter(|input| !input.scan.is_empty())
+        .map(|input| input.scan.render(INPUT_TOKENS).text)
+        .unwrap_or_default();
     let model = interruptible(app.model(&*terminal)).await?;
     let place = offer::place(&app);
 
@@ -45,6 +45,6 @@ pub async fn run(global: &Global, args: Args) -> Status {
     let learned = kept.and_then(|()| app.store.learned_commands(shell)).or_else(|error| {
         terminal.show(Event::notice(format!("earlier commands are not used: {error:#}"))).map(|()| Vec::new())
     })?;
-    let suggester = Suggester::for_task(model.clone(), place, &request, &learned);
+    let suggester = Suggester::for_task(model.clone(), place, input.trim_end(), &task, &learned);
     offer::Offer { app, terminal, model, suggester, task: Some(task), how: args.how }.run().await
 }

@@ -15,6 +15,7 @@ mod fix;
 mod init;
 mod knowledge;
 mod machine;
+mod man;
 mod mcp;
 mod memory;
 mod models;
@@ -141,6 +142,8 @@ enum Command {
     Init(init::Args),
     /// Print tab completion for a shell
     Completions(completions::Args),
+    /// Write the manual pages
+    Man(man::Args),
     /// Get a model serving that suits this machine
     Setup,
     /// Check the set-up, and say how to fix what is wrong
@@ -207,6 +210,7 @@ async fn run(cli: Cli) -> Status {
             Command::Digest(args) => digest::run(args),
             Command::Init(args) => init::run(args),
             Command::Completions(args) => completions::run(args),
+            Command::Man(args) => man::run(args),
             Command::Setup => setup::run(&cli.global).await,
             Command::Doctor(args) => doctor::run(&cli.global, args).await,
             Command::Models(args) => models::run(&cli.global, args).await,

@@ -13,6 +13,7 @@ use crate::host::runners::EvolveOptions;
 use crate::host::sandbox::Backend;
 use crate::host::web::SearchOptions;
 use crate::models::{self, KeepAlive, Provider, Routing};
+use crate::workflows::suggest::Aids;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -52,6 +53,7 @@ pub struct Settings {
     pub evolve: EvolveOptions,
     pub browser: BrowserOptions,
     pub desktop: DesktopOptions,
+    pub suggest: Aids,
     pub undo: UndoSettings,
     pub shell: ShellSettings,
     pub providers: BTreeMap<String, Provider>,
@@ -87,6 +89,7 @@ impl Default for Settings {
             evolve: EvolveOptions::default(),
             browser: BrowserOptions::default(),
             desktop: DesktopOptions::default(),
+            suggest: Aids::default(),
             undo: UndoSettings::default(),
             shell: ShellSettings::default(),
             providers: models::presets(),

@@ -43,7 +43,7 @@ pub struct Ranked<'a> {
 }
 
 /// A word without the ending that its forms differ in.
-fn stem(word: &str) -> &str {
+pub fn stem(word: &str) -> &str {
     let cut = ["ing", "ies", "ie", "ion", "ed", "es", "e", "s", "y"]
         .iter()
         .find_map(|ending| word.strip_suffix(ending).filter(|stem| stem.len() > 2));

@@ -149,3 +149,13 @@ fn bash_completes_a_subcommand() {
         "eval \"$(ods completions bash)\"; COMP_WORDS=(ods doc); COMP_CWORD=1; _ods ods doc ods; echo $COMPREPLY";
     World::new().sh(complete).run().ok().stdout_is("doctor\n");
 }
+
+#[test]
+fn there_is_a_manual_page_for_every_command() {
+    let world = World::new();
+    world.ods(&["man", "man1"]).run().ok();
+    assert!(
+        world.read("man1/ods.1").contains("ods\\-evolve")
+            && world.read("man1/ods-evolve-run.1").contains("\\-\\-holdout")
+    );
+}

@@ -23,7 +23,11 @@ fn markdown_becomes_a_pdf_and_a_word_document_that_keep_its_text() {
         .stdout_has("Ελληνικά & <tags>")
         .stdout_has("2. second")
         .stdout;
-    assert_eq!((text.matches("filler").count(), text.matches("name").count()), (80, text.matches('\x0c').count()), "the header is on every page");
+    assert_eq!(
+        (text.matches("filler").count(), text.matches("name").count()),
+        (80, text.matches('\x0c').count()),
+        "the header is on every page"
+    );
 
     create(&world, json!({"path": "r.DOCX", "content": REPORT})).ok();
     let read = "import zipfile, xml.etree.ElementTree as x; print(*x.fromstring(zipfile.ZipFile('r.DOCX').read('word/document.xml')).itertext(), sep='')";

@@ -75,7 +75,7 @@ fn only_a_command_that_worked_becomes_an_example() {
         .reply(Reply::command("true"));
     world.ods(&["do", "--yes", "greet the build team"]).run().ok().stdout_is("worked\n");
     world.ods(&["do", "--yes", "greet the sales team"]).run().exits(7);
-    world.ods(&["do", "--print", "greet the whole team"]).run().ok();
+    world.ods(&["do", "--print", "greet the big report team"]).run().ok();
     let prompt = world.server.prompt(2);
     assert!(
         prompt.contains("echo worked") && !prompt.contains("exit 7") && prompt.contains("'big report.txt'"),
@@ -137,4 +137,32 @@ fn explain_quotes_the_manual_on_the_options_used() {
     world.ods(&["explain", "zap", "-q", "x"]).run().ok().stdout_is("It removes x.\n");
     let prompt = world.server.prompt(0);
     assert!(prompt.contains("zap - remove things\n  -q, --quiet say less\n") && !prompt.contains("unused"), "{prompt}");
+}
+
+#[test]
+fn examples_use_the_file_and_column_that_a_task_names_loosely_and_never_delete_for_a_question() {
+    let world = World::new();
+    world.write("exports/Sales 2024.csv", "day,amount\n1,2\n");
+    world.server.always(Reply::command("true"));
+    for task in ["add up the amounts in the sales csv", "which files in exports are empty?"] {
+        world.ods(&["do", "--print", task]).run().ok();
+    }
+    let (sum, question) = (world.server.prompt(0), world.server.prompt(1));
+    assert!(sum.contains("{s += $2} END {print s}' 'exports/Sales 2024.csv'") && sum.contains("day,amount"), "{sum}");
+    assert!(question.contains("-empty") && !question.contains("-delete") && !question.contains("rm "), "{question}");
+
+    world.write(world.home.join("private.csv"), "not,shown\n");
+    world.sh("ln -s ~/private.csv linked.csv && ods do --print count linked.csv").run().ok();
+    assert!(!world.server.prompt(2).contains("not,shown"));
+}
+
+#[test]
+fn a_printed_command_is_rehearsed_first_and_repaired_if_it_fails() {
+    let world = World::new();
+    world.write("a.txt", "");
+    world.server.reply(Reply::command("rm b.txt")).reply(Reply::command("rm a.txt"));
+    world.ods(&["do", "--print", "drop it"]).run().ok().stdout_is("rm a.txt\n");
+    assert!(world.exists("a.txt") && world.server.prompt(1).contains("No such file"));
+    world.server.always(Reply::command("rm c.txt"));
+    world.ods(&["do", "--print", "drop it"]).run().ok().stdout_is("rm c.txt\n");
 }

@@ -28,6 +28,8 @@ use crate::workflows::suggest::{Place, Suggester};
 
 /// How often a command that fails in rehearsal goes back to the model.
 const REPAIRS: usize = 2;
+/// A mistake shows at once, so a command that is only printed is rehearsed no longer than this.
+const GLANCE: Duration = Duration::from_millis(300);
 
 #[derive(clap::Args)]
 pub struct How {
@@ -46,7 +48,13 @@ pub struct How {
 }
 
 pub fn place(app: &App) -> Place {
-    Place { shell: UserShell::detect(), userland: Userland::detect(), folder: app.folder.clone() }
+    Place {
+        shell: UserShell::detect(),
+        userland: Userland::detect(),
+        folder: app.folder.clone(),
+        credentials: app.shell.sandbox.credentials(),
+        aids: app.config.settings.suggest,
+    }
 }
 
 pub struct Offer {
@@ -62,13 +70,14 @@ pub struct Offer {
 impl Offer {
     pub async fn run(mut self) -> Status {
         let mut command = self.suggest().await?;
+        let allowed = if self.app.config.settings.suggest.repair { REPAIRS } else { 0 };
         if self.how.print {
-            writeln!(std::io::stdout(), "{command}")?;
+            writeln!(std::io::stdout(), "{}", self.vetted(command, allowed).await?)?;
             return Ok(0);
         }
         let dispatcher = self.app.dispatcher(Registry::default(), self.how.yes);
         let tty = Tty::open().filter(|_| !self.how.yes && !self.how.dry_run);
-        let mut repairs = REPAIRS;
+        let mut repairs = allowed;
         loop {
             if !self.how.dry_run {
                 ui::report(&self.terminal.theme.command.paint(text::escape(&command)).to_string());
@@ -90,7 +99,7 @@ impl Offer {
                 other => {
                     drop(rehearsal);
                     let tty = tty.as_ref().expect("only a terminal gives these");
-                    repairs = if other == Choice::Revise { REPAIRS } else { 0 };
+                    repairs = if other == Choice::Revise { allowed } else { 0 };
                     command = self.change(other, tty, command).await?;
                     continue;
                 }
@@ -122,6 +131,35 @@ impl Offer {
             }
             return self.carry_out(&dispatcher, &command, &mut rehearsed).await;
         }
+    }
+
+    /// For a command that is only printed: the first that does not fail in a short rehearsal, or else `first`.
+    async fn vetted(&mut self, first: String, repairs: usize) -> Result<String> {
+        let mut command = first.clone();
+        for left in (0..=repairs).rev().filter(|_| repairs > 0) {
+            let rehearsed = interruptible(Rehearsal::start(&self.app, &command, GLANCE).finish(false)).await;
+            // The rehearsal's shell lacks the user's aliases and functions.
+            let errors = rehearsed.map(|rehearsed| {
+                rehearsed
+                    .failure()
+                    .filter(|errors| !errors.contains("not found") && !errors.contains("Unknown command"))
+            });
+            let next = match errors {
+                Ok(None) => return Ok(command),
+                Ok(Some(_)) if left == 0 => break,
+                Ok(Some(errors)) => {
+                    self.suggester.reject(&command, &errors);
+                    self.suggest().await
+                }
+                Err(error) => Err(error),
+            };
+            match next {
+                Ok(next) => command = next,
+                Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
+                Err(_) => break,
+            }
+        }
+        self.terminal.settle().map(|()| first)
     }
 
     async fn suggest(&mut self) -> Result<String> {

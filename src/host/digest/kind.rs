@@ -92,10 +92,21 @@ impl Analysis {
         }
     }
 
-    pub fn render(&self, lines: u64, budget: usize) -> Summary {
+    pub fn is_log(&self) -> bool {
+        matches!(self.kind, Kind::Log | Kind::JsonLines)
+    }
+
+    /// If the question `asks_why` and the log has a likely cause, its routine is left out.
+    pub fn render(&self, lines: u64, budget: usize, asks_why: bool) -> Summary {
         let mut title = format!("Digest of {}, quoted with line numbers.", counted(lines, "line"));
         let mut picks = self.log.findings(budget);
+        if !self.is_log() {
+            picks.retain(|pick| pick.section != Section::Prelude);
+        }
         match &self.kind {
+            Kind::Log | Kind::JsonLines if asks_why && picks.iter().any(|pick| pick.section == Section::Prelude) => {
+                picks.retain(|pick| pick.section != Section::Repeated);
+            }
             Kind::Diff(diff) => return diff.render(budget),
             Kind::Log | Kind::JsonLines => picks.extend(self.log.edges(budget)),
             Kind::Table(table) => {

@@ -87,9 +87,10 @@ fn leap(ranking: &Ranking, line: &Kept, index: usize, mean: f32, count: u64) -> 
     let mut splitter = Splitter::new();
     splitter.split(&line.text);
     let word = splitter.words.get(index)?;
+    let is_id = word.of(&line.text).len() >= 8 && word.of(&line.text).iter().all(u8::is_ascii_hexdigit) && mean > 1e5;
     // A measurement is a number and perhaps a unit, unlike a version or a date.
     let unit = word.of(&line.text).iter().skip_while(|&&byte| byte.is_ascii_digit() || byte == b'.');
-    let is_measurement = unit.clone().all(u8::is_ascii_alphabetic) && unit.count() <= 3;
+    let is_measurement = unit.clone().all(u8::is_ascii_alphabetic) && unit.count() <= 3 && !is_id;
     let ratio = word.number()? as f32 / mean.max(1.0);
     // The largest of many ordinary values is itself several times their mean.
     (is_measurement && ratio > 2.5 * (count as f32).ln()).then(|| {

@@ -77,6 +77,7 @@ pub enum Section {
     End,
     Passages,
     Notable,
+    Prelude,
 }
 
 impl Section {
@@ -89,6 +90,7 @@ impl Section {
             Self::End => "\nLast lines:\n",
             Self::Passages => "\nExcerpts:\n",
             Self::Notable => "\nNotable lines:\n",
+            Self::Prelude => "\nThe rare event just before the repeated trouble began, so its likeliest cause:\n",
         }
     }
 }

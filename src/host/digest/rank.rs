@@ -17,6 +17,8 @@ use super::words::Word;
 const NOISE: f32 = 2.0;
 /// With more rare templates than this, being rare says little.
 const CROWD: usize = 300;
+/// The least `foreboding` of a line that is named as the likely cause.
+const PRELUDE: f32 = 1.0;
 
 pub struct Ranking<'a> {
     patterns: &'a Patterns,
@@ -67,7 +69,16 @@ impl<'a> Ranking<'a> {
         let common: Vec<_> = self.patterns.templates.iter().filter(|template| template.count > 20).collect();
         let mut spare = self.budget / 500;
         let (mut said, mut odd) = (HashSet::default(), HashSet::default());
-        let mut picks = Vec::new();
+        let is_prelude = |template: &Template| template.count <= 2 && self.foreboding(&template.first) > PRELUDE;
+        let prelude =
+            ranked.iter().filter(|(score, template)| *score > ordinary && is_prelude(template)).max_by(|a, b| {
+                let merit = |(score, template): &(f32, &Template)| score + 3.0 * self.foreboding(&template.first);
+                merit(a).total_cmp(&merit(b))
+            });
+        let mut picks = Vec::from_iter(
+            prelude
+                .map(|(score, template)| Pick { section: Section::Prelude, ..self.first_line(template, 2.0 * score) }),
+        );
         for (score, template) in ranked {
             let stands_out = score > ordinary;
             // A line that says what a better one has said already is worth less.

@@ -8,7 +8,7 @@ use crate::host::tokens::estimate;
 use crate::workflows::code::first_block;
 
 /// The model's own ideas come before numbers are tuned.
-const UNTUNED: usize = 3;
+const UNTUNED: usize = 2;
 const RECALLED: usize = 5;
 /// Stands for the block, where the rest of its file is shown.
 pub const GAP: &str = "<THE PART TO IMPROVE>";
@@ -133,6 +133,10 @@ fn prompt(
         wishes
             .filter(|(name, _)| *name == candidate.made_by.name())
             .map(|(_, wish)| wish.replace("{direction}", direction)),
+    );
+    let exports = screen::exports(source, block);
+    request.extend(
+        (!exports.is_empty()).then(|| format!(" It must define {}, and do nothing else.", exports.join(" and "))),
     );
     vec![Message::system(system.trim_end()), Message::user(request)]
 }

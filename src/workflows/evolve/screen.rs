@@ -1,5 +1,6 @@
 //! What can be held against a candidate before a run is spent on it.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use regex::Regex;
@@ -43,11 +44,17 @@ pub fn body_in(source: &Source, block: usize, parent: &str, code: &str) -> Resul
         Err(_) => return Err(Fault::Rejected("it moves the markers, to reach outside its block".into())),
     };
     let body = Some(source::dedent(&body)).filter(|body| !body.lines().all(is_blank)).ok_or(Fault::Empty)?;
-    Ok(forgotten_imports(body.trim_start(), parent) + body.trim_start())
+    // Small models let a single space slip in at the start of a line.
+    let lines = body
+        .trim_start()
+        .lines()
+        .map(|line| line.strip_prefix(' ').filter(|rest| !rest.starts_with([' ', '*'])).unwrap_or(line));
+    let body = lines.collect::<Vec<_>>().join("\n");
+    Ok(forgotten(&body, parent) + &body)
 }
 
-/// The parent's imports of names that the body uses and does not import.
-fn forgotten_imports(body: &str, parent: &str) -> String {
+/// The parent's imports and constants that the body uses and does not have.
+fn forgotten(body: &str, parent: &str) -> String {
     let is_import = |line: &&str| line.starts_with("import ") || line.starts_with("from ");
     let names = |line: &str| {
         line.rsplit_once("import ")
@@ -60,7 +67,38 @@ fn forgotten_imports(body: &str, parent: &str) -> String {
     let is_missed = |line: &&str| {
         !line.ends_with('(') && names(line).iter().any(|name| !imported.contains(name) && words(body).contains(name))
     };
-    parent.lines().filter(is_import).filter(is_missed).map(|line| format!("{line}\n")).collect()
+    let is_set = |name: &str| bindings(body).iter().any(|own| own.0 == name);
+    let is_lost = |&(name, value): &(&str, &str)| {
+        is_number(value) && !is_set(name) && words(body).iter().any(|word| word == name)
+    };
+    let is_kept = |line: &&str| if is_import(line) { is_missed(line) } else { bindings(line).iter().any(is_lost) };
+    parent.lines().filter(is_kept).map(|line| format!("{line}\n")).collect()
+}
+
+fn is_number(value: &str) -> bool {
+    value.trim_end_matches(';').parse::<f64>().is_ok()
+}
+
+/// What the block defines for the rest of the program.
+pub fn exports(source: &Source, block: usize) -> Vec<String> {
+    let own = source::dedent(&source.blocks[block].original);
+    let code = source
+        .files
+        .iter()
+        .flat_map(|file| &file.fixed)
+        .flat_map(|piece| piece.lines())
+        .filter(|line| !is_blank(line) && !line.contains("\"\"\""));
+    let (outside, mut names) = (code.map(str::trim).collect::<Vec<_>>().join("\n"), Vec::new());
+    let (used, set) = (words(&outside), bindings(&outside));
+    for (name, _) in bindings(&own) {
+        if used.iter().any(|word| word == name)
+            && set.iter().all(|other| other.0 != name)
+            && !names.iter().any(|known| known == name)
+        {
+            names.push(name.to_owned());
+        }
+    }
+    names
 }
 
 fn words(text: &str) -> Vec<String> {
@@ -96,8 +134,9 @@ pub fn is_duplicate(population: &Population, candidate: &Candidate) -> bool {
 /// Each name that a line gives a value at the given depth, with that value.
 fn bindings(text: &str) -> Vec<(&str, &str)> {
     let pattern = r"(?m)^(?:(?:def|function|class) (\w+)()|(?:let |const |var )?([A-Za-z_]\w*) ?= ?([^=].*))";
-    let found = Regex::new(pattern)
-        .expect("a valid pattern")
+    static PATTERN: OnceLock<Regex> = OnceLock::new();
+    let found = PATTERN
+        .get_or_init(|| Regex::new(pattern).expect("a valid pattern"))
         .captures_iter(text)
         .map(|found| found.extract().1)
         .collect::<Vec<[_; 2]>>();
@@ -120,7 +159,7 @@ fn cheat(source: &Source, block: usize, body: &str) -> Option<String> {
         &file.fixed[..=source.blocks[..block].iter().filter(|other| other.file == source.blocks[block].file).count()];
     let (before, printed) = (before.concat(), words(&score_lines(&(file.fixed.concat() + &own)).join(" ")));
     let (given, had) = (bindings(&before), bindings(&own));
-    let is_number = |value: &str| value.trim_end_matches(';').parse::<f64>().is_ok();
+
     bindings(body).into_iter().find_map(|(name, value)| {
         let earlier = had.iter().find(|binding| binding.0 == name);
         if printed.iter().any(|word| word == name)
@@ -157,6 +196,18 @@ pub async fn fault(source: &Source, candidate: &Candidate) -> Option<Fault> {
         return Some(Fault::Rejected(rule));
     }
     let language = source.language(block);
+    let has = words(&candidate.bodies[block]);
+    // The checker sees one file, and another may import the name.
+    let is_imported = |name: &String| {
+        source
+            .files
+            .iter()
+            .flat_map(|file| file.fixed.iter().flat_map(|piece| piece.lines()))
+            .any(|line| line.contains("import ") && words(line).contains(name))
+    };
+    if let Some(name) = exports(source, block).iter().find(|name| !has.contains(name) && is_imported(name)) {
+        return Some(Fault::Broken(format!("it does not define {name}, which the program needs")));
+    }
     let error = syntax_error(&language, &source.text(file, &candidate.bodies, None)).await?;
     // A checker that finds fault with the baseline, which runs, is not to be believed.
     syntax_error(&language, &source.text(file, &source.bodies(), None)).await.is_none().then_some(Fault::Broken(error))

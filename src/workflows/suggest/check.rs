@@ -39,6 +39,16 @@ pub fn problem(command: &str, task: &str, place: &Place) -> Result<Option<String
     Ok(None)
 }
 
+/// Whether an example can be shown here. Unlike `problem`, it starts no process.
+pub fn suits(command: &str, place: &Place) -> bool {
+    let is_here = |call: &Call| {
+        (["echo", "command", "ulimit"].contains(&call.program.as_str()) || which::which(&call.program).is_ok())
+            && foreign_option(call, place.userland).is_none()
+    };
+    let is_bash_only = ["; do ", "$((", "$$"].iter().any(|syntax| command.contains(syntax));
+    !(is_bash_only && place.shell.name == "fish") && Script::parse(command).calls.iter().all(is_here)
+}
+
 /// Options that belong to the other family of tools.
 fn foreign_option(call: &Call, userland: Userland) -> Option<&'static str> {
     let after = |option: &str| call.args.iter().skip_while(|arg| *arg != option).nth(1).map(String::as_str);
@@ -52,6 +62,9 @@ fn foreign_option(call: &Call, userland: Userland) -> Option<&'static str> {
             "needs -i ''"
         }
         (Userland::Bsd, "date") if after("-d").is_some() => "has no -d; use -v, as in -v-1d",
+        (Userland::Bsd, "date") if call.has_flag('d') => "has no -d; use -j -f",
+        (Userland::Bsd, "find") if call.has_word("-xtype") => "has no -xtype; use -L with -type",
+        (Userland::Bsd, "uniq") if call.has_flag('w') => "has no -w",
         (Userland::Bsd, "stat") if call.has_flag('c') => "has no -c; use -f",
         (Userland::Bsd | Userland::BusyBox, "grep") if call.has_flag('P') => "has no -P; use -E",
         (Userland::Bsd | Userland::BusyBox, "find") if call.has_word("-printf") => "has no -printf; use -exec stat",

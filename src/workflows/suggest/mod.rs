@@ -1,16 +1,21 @@
 //! From words to one checked command, for `ods do`, `ods fix` and Ctrl+G.
 
 mod check;
+mod examples;
 mod extract;
 mod failure;
+mod mentions;
+mod peek;
 mod prompt;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use failure::Failure;
+use serde::{Deserialize, Serialize};
 
 use crate::contract::{Error, Event, Frontend, Message, Model, Request, Result, Stop};
+use crate::host::credentials::Credentials;
 use crate::host::platform::{UserShell, Userland};
 use crate::host::store::Example;
 
@@ -23,6 +28,24 @@ pub struct Place {
     pub shell: UserShell,
     pub userland: Userland,
     pub folder: PathBuf,
+    pub credentials: Credentials,
+    pub aids: Aids,
+}
+
+/// The `[suggest]` settings: what is done to help the model.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Aids {
+    pub examples: bool,
+    pub files: bool,
+    pub peek: bool,
+    pub repair: bool,
+}
+
+impl Default for Aids {
+    fn default() -> Self {
+        Self { examples: true, files: true, peek: true, repair: true }
+    }
 }
 
 /// A short conversation about one command.
@@ -36,14 +59,19 @@ pub struct Suggester {
 }
 
 impl Suggester {
-    pub fn for_task(model: Arc<dyn Model>, place: Place, task: &str, learned: &[Example]) -> Self {
-        let messages = prompt::messages(&place, task, learned);
-        Self { model, place, task: task.to_owned(), messages, failed: Vec::new() }
+    /// `input` is what was piped in, if anything.
+    pub fn for_task(model: Arc<dyn Model>, mut place: Place, input: &str, task: &str, learned: &[Example]) -> Self {
+        // Nobody asked for a file's content to leave the machine.
+        place.aids.peek &= !model.info().hosted;
+        let lead = if input.is_empty() { String::new() } else { format!("<input>\n{input}\n</input>\n") };
+        let messages = prompt::messages(&place, &lead, task, learned);
+        Self { model, place, task: lead + task, messages, failed: Vec::new() }
     }
 
     pub fn for_failure(model: Arc<dyn Model>, place: Place, failure: &Failure) -> Self {
         let task = failure.describe(&place);
-        Self { failed: vec![failure.command.trim().to_owned()], ..Self::for_task(model, place, &task, &[]) }
+        let place = Place { aids: Aids { examples: false, ..place.aids }, ..place };
+        Self { failed: vec![failure.command.trim().to_owned()], ..Self::for_task(model, place, "", &task, &[]) }
     }
 
     /// Asks for a change to `command` in the next suggestion.

@@ -1,15 +1,16 @@
 //! The prompt for a suggestion. Its fixed part comes first, so the server's cache serves every later task.
 
-use super::Place;
+use super::mentions::{self, Mentions, quoted};
+use super::peek::Peek;
+use super::{Place, examples};
 use crate::contract::Message;
+use crate::host::changes::real_path;
 use crate::host::store::Example;
 use crate::host::words;
 
-/// They teach the form of a reply, and work in every shell and userland.
-const FORM: [(&str, &str); 2] = [
-    ("show how much disk space is free", "df -h"),
-    ("count the lines that mention timeout in app.log", "grep -c timeout app.log"),
-];
+/// It teaches the form of a reply, and works in every shell and userland.
+const FORM: (&str, &str) = ("what time is it", "date +%T");
+const EXAMPLES: usize = 3;
 const LEARNED: usize = 3;
 const NAMES: usize = 16;
 
@@ -21,44 +22,51 @@ pub fn fenced(place: &Place, command: &str) -> String {
     format!("{}{command}\n```", fence(place))
 }
 
-pub fn messages(place: &Place, task: &str, learned: &[Example]) -> Vec<Message> {
+/// `task` is the user's own words, and `lead` whatever else goes before them.
+pub fn messages(place: &Place, lead: &str, task: &str, learned: &[Example]) -> Vec<Message> {
     let (shell, os, userland) = (place.shell.name, std::env::consts::OS, place.userland.name());
     let instructions = format!(include_str!("instructions.md"), shell = shell, os = os, userland = userland);
-    let wanted = words::keywords(task);
-    let likeness = |text: &str| words::overlap(&wanted, &words::keywords(text));
+    let entries = if place.aids.files { mentions::entries(&place.folder) } else { Vec::new() };
+    let peek = |name: &str| {
+        let path = Some(real_path(&place.folder.join(name))).filter(|path| path.starts_with(real_path(&place.folder)));
+        Peek::at(&path.filter(|path| place.aids.peek && !place.credentials.holds(path))?)
+    };
+    let mentions = Mentions::of(task, &entries, peek);
+    let general = if place.aids.examples { examples::like(&mentions, place, EXAMPLES) } else { Vec::new() };
 
-    let mut similar: Vec<_> =
-        learned.iter().map(|example| (likeness(&example.task), example)).filter(|pair| pair.0 >= 0.4).collect();
-    similar.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let similar =
-        similar.iter().take(LEARNED).rev().map(|(_, example)| (example.task.as_str(), example.command.as_str()));
+    let wanted = words::keywords(task);
+    let mut own: Vec<_> = learned
+        .iter()
+        .map(|one| (words::overlap(&wanted, &words::keywords(&one.task)), one))
+        .filter(|pair| pair.0 >= 0.4)
+        .collect();
+    own.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let own = own.iter().take(LEARNED).map(|(_, one)| (one.task.as_str(), one.command.as_str()));
+    let shown = own.chain(general.iter().map(|(task, command)| (task.as_str(), command.as_str()))).chain([FORM]);
 
     let mut messages = vec![Message::system(instructions.trim_end())];
-    for (task, command) in FORM.into_iter().chain(similar) {
+    for (task, command) in shown.collect::<Vec<_>>().into_iter().rev() {
         messages.extend([Message::user(task), Message::assistant(fenced(place, command))]);
     }
-    messages.push(Message::user(format!("{}{task}", listing(place, likeness))));
-    messages
-}
-
-/// The folder's names that are most like the task.
-fn listing(place: &Place, likeness: impl Fn(&str) -> f32) -> String {
-    let entries = place.folder.read_dir().into_iter().flatten().flatten().take(2000);
-    let mut names: Vec<_> = entries
-        .filter_map(|entry| {
-            let name = entry.file_name().into_string().ok().filter(|name| !name.contains(char::is_control))?;
-            let slash = if entry.file_type().is_ok_and(|kind| kind.is_dir()) { "/" } else { "" };
-            let likeness = likeness(&name);
-            (likeness > 0.0 || !name.starts_with('.'))
-                .then(|| Some((likeness, format!("{}{slash}", shlex::try_quote(&name).ok()?))))?
-        })
-        .collect();
-    names.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
     // Shown names that have nothing to do with the task, a small model acts on those too.
-    if names.first().is_some_and(|best| best.0 > 0.0) {
-        names.retain(|name| name.0 > 0.0);
-    }
-    let shown: Vec<_> = names.iter().take(NAMES).map(|(_, name)| name.as_str()).collect();
-    let more = if names.len() > NAMES { " ..." } else { "" };
-    if shown.is_empty() { String::new() } else { format!("(files here: {}{more})\n", shown.join(" ")) }
+    let names = match &mentions.paths[..] {
+        [] if general.is_empty() => entries
+            .iter()
+            .filter(|path| !path.starts_with('.') && !path.trim_end_matches('/').contains('/'))
+            .take(NAMES)
+            .collect(),
+        paths => paths
+            .iter()
+            .filter(|path| {
+                !task
+                    .split([' ', ',', ':', '?'])
+                    .any(|word| word.trim_end_matches(['.', '/']) == path.trim_end_matches('/'))
+            })
+            .collect::<Vec<_>>(),
+    };
+    let names = names.iter().map(|path| quoted(path)).collect::<Vec<_>>().join(" ");
+    let mut facts = Vec::from_iter((!names.is_empty()).then(|| format!("(files here: {names})\n")));
+    facts.extend(mentions.peek.as_ref().map(|peek| format!("({} {})\n", mentions.slots["f"], peek.remark)));
+    messages.push(Message::user(format!("{lead}{}{task}", facts.concat())));
+    messages
 }
