@@ -21,6 +21,11 @@ class Forward(BaseHTTPRequestHandler):
         if not self.path.startswith("/"):
             return self.send_error(403)
         body = self.rfile.read(int(self.headers.get("content-length", 0))) or None
+        if body and "chat" in self.path:
+            # A peer sets no limit, and a reply that never ends would hold up every later one.
+            asked = json.loads(body)
+            asked.setdefault("options", {})["num_predict"] = asked["max_tokens"] = 200
+            body = json.dumps(asked).encode()
         request = urllib.request.Request(self.server.target + self.path, body, {"content-type": "application/json"})
         with urllib.request.urlopen(request) as response:
             self.send_response(200)

@@ -115,11 +115,11 @@ impl Registry {
             .or_else(|| respelt.next().filter(|_| respelt.next().is_none()))
             .or_else(|| words::nearest(&bare, own()));
         self.exactly(meant.unwrap_or_default()).await?.ok_or_else(|| {
-            let problem = if name.is_empty() {
-                "the call is not valid JSON".into()
-            } else {
-                format!("there is no tool \"{name}\"")
-            };
+            if name.is_empty() {
+                return Error::usage("the call is not valid JSON")
+                    .hint("write it again, with \\\" for each quote inside a string");
+            }
+            let problem = format!("there is no tool \"{name}\"");
             let more = if index.is_empty() { "" } else { "; find_tools searches for more" };
             Error::usage(problem).hint(format!(
                 "the tools are {}{more}",

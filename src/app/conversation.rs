@@ -10,9 +10,11 @@ use crate::agent::{Agent, Dispatcher, Outcome, Session, Subagent, Workers};
 use crate::config::{Config, Source};
 use crate::contract::{Error, Event, Frontend, Message, Result, Tool};
 use crate::host::library::Shelf;
+use crate::host::platform::UserShell;
 use crate::host::store::{Entry, State};
 use crate::host::{blocking, digest, project, tokens};
 use crate::tools::SearchInput;
+use crate::workflows::suggest::briefing;
 
 /// With no more facts than this, the model is told them all.
 const FEW_FACTS: u32 = 8;
@@ -150,7 +152,10 @@ impl Conversation {
             if shown.condensed.is_some() {
                 shown = scan.render(room.min(digest_tokens));
                 frontend.show(Event::notice(format!("condensed {}", shown.condensed.unwrap_or_default())))?;
-                if let Some(spool) = spool {
+                if is_long_log && scan.asks_why() && !agent.model.info().tools && self.session.entries.is_empty() {
+                    // The digest has the answer, and a weak model that is offered tools goes looking elsewhere.
+                    agent.offered = Vec::new().into();
+                } else if let Some(spool) = spool {
                     agent.dispatcher.registry.register(Arc::new(SearchInput::new(spool)));
                     agent.offered.take();
                 }
@@ -268,6 +273,11 @@ impl Conversation {
                 }
             }),
             Err(error) => frontend.show(Event::notice(format!("memory is not used: {error:#}")))?,
+        }
+        let model = agent.model.info();
+        if plain && !model.tools && !model.hosted && self.app.config.settings.suggest.files {
+            let place = self.app.place(UserShell { name: "bash", program: "bash".into() });
+            preface.extend(Some(briefing(&place, request, &self.app.seen)).filter(|briefing| !told(briefing)));
         }
         preface += &agent.suggest_tools(request, told).await;
         Ok(if preface.is_empty() { preface } else { format!("<context>\n{preface}</context>\n") })

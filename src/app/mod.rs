@@ -25,10 +25,12 @@ use crate::host::knowledge::Knowledge;
 use crate::host::library::Library;
 use crate::host::machine::{History, Memory};
 use crate::host::mcp::{FILE, Folders, Server, Servers};
+use crate::host::platform::{UserShell, Userland};
 use crate::host::plugins::Plugins;
 use crate::host::sandbox::{self, Sandbox};
 use crate::host::shell::Shell;
 use crate::host::store::Store;
+use crate::workflows::suggest::Place;
 use crate::{models, tools};
 
 /// Nothing here is opened or started until it is used.
@@ -221,6 +223,17 @@ impl App {
             self.folder.clone(),
             output,
         )
+    }
+
+    /// Where a command for `shell` has to work.
+    pub fn place(&self, shell: UserShell) -> Place {
+        Place {
+            shell,
+            userland: Userland::detect(),
+            folder: self.shell.resolve("."),
+            credentials: self.shell.sandbox.credentials(),
+            aids: self.config.settings.suggest,
+        }
     }
 
     pub fn plugins(&self) -> Plugins {

@@ -32,7 +32,7 @@ pub async fn run(global: &Global, args: Args) -> Status {
         .map(|input| input.scan.render(INPUT_TOKENS).text)
         .unwrap_or_default();
     let model = interruptible(app.model(&*terminal)).await?;
-    let place = offer::place(&app);
+    let place = app.place(crate::host::platform::UserShell::detect());
 
     // The prompt hook starts no process, so it leaves a Ctrl+G suggestion that worked for the next call to keep.
     let shell = place.shell.name;

@@ -37,6 +37,10 @@ pub async fn run(global: &Global, args: Args) -> Status {
     let input = if args.how.no_stdin { None } else { stdin::read(&app, &command, &*terminal).await? };
     let output = input.map(|input| input.scan.render(INPUT_TOKENS).text).unwrap_or_default();
     let model = interruptible(app.model(&*terminal)).await?;
-    let suggester = Suggester::for_failure(model.clone(), offer::place(&app), &Failure { command, status, output });
+    let suggester = Suggester::for_failure(
+        model.clone(),
+        app.place(crate::host::platform::UserShell::detect()),
+        &Failure { command, status, output },
+    );
     offer::Offer { app, terminal, model, suggester, task: None, how: args.how }.run().await
 }

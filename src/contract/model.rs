@@ -41,6 +41,8 @@ pub struct Request {
     pub temperature: Option<f32>,
     pub stop: Vec<String>,
     pub think: bool,
+    /// The reply is to copy names and code from the prompt, which a penalty on repetition would keep it from.
+    pub copies: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

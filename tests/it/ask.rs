@@ -136,3 +136,24 @@ fn each_repl_prompt_extends_the_last_and_ctrl_c_keeps_the_conversation() {
     assert_eq!((&first["tools"], &first["options"]["num_ctx"]), (&last["tools"], &last["options"]["num_ctx"]));
     assert!(world.server.prompt(2).contains("first answer"));
 }
+
+#[test]
+fn asked_why_a_log_ends_with_the_event_before_the_trouble_and_a_weak_model_gets_no_tools() {
+    let world = World::new();
+    world.server.models([crate::support::Model::named(crate::support::MODEL).capabilities(&["completion"])]);
+    let line = |n: u32| match n {
+        100 => "ERROR sitemap entry had no title\n".into(),
+        1500 => "INFO pool size changed by admin\n".into(),
+        1505.. if n.is_multiple_of(9) => format!("ERROR request {n} timed out\n"),
+        _ => format!("INFO served page {n}\n"),
+    };
+    world.server.reply(Reply::text("The pool."));
+    world.ods(&["ask", "why the timeouts?"]).stdin((0..2000).map(line).collect::<String>()).run().ok();
+    let prompt = world.server.prompt(0);
+    assert!(
+        prompt.contains("likeliest cause:\n1501: INFO pool size")
+            && !prompt.contains("served page *")
+            && !prompt.contains("Tools:"),
+        "{prompt}"
+    );
+}

@@ -142,3 +142,18 @@ fn with_no_terminal_a_change_is_refused() {
     world.ods(&["ask", "go"]).run().exits(1).stderr_has("--yes");
     assert!(!world.exists("ran"));
 }
+
+#[test]
+fn a_weak_model_is_shown_the_small_file_that_it_is_asked_about_and_may_forget_to_escape_quotes() {
+    let world = World::new();
+    world.server.models([crate::support::Model::named(crate::support::MODEL).capabilities(&["completion"])]);
+    world.write("app.conf", "port=80\n");
+    world.server.reply(Reply::text(
+        r#"<tool_call>{"name": "shell", "arguments": {"command": "echo "a b" | wc -w"}}</tool_call>"#,
+    ));
+    world.server.reply(Reply::text("Two."));
+    world.ods(&["ask", "change the port in app.conf"]).run().ok();
+    assert!(
+        world.server.prompt(0).contains("app.conf holds:\nport=80") && world.server.prompt(1).contains("shell:\n2")
+    );
+}

@@ -1,6 +1,6 @@
 //! `ods do`, `ods fix` and `ods explain`.
 
-use crate::support::{Reply, World, eventually, key};
+use crate::support::{MODEL, Model, Reply, World, eventually, key};
 
 #[test]
 fn exactly_one_command_comes_out_of_any_reply() {
@@ -165,4 +165,33 @@ fn a_printed_command_is_rehearsed_first_and_repaired_if_it_fails() {
     assert!(world.exists("a.txt") && world.server.prompt(1).contains("No such file"));
     world.server.always(Reply::command("rm c.txt"));
     world.ods(&["do", "--print", "drop it"]).run().ok().stdout_is("rm c.txt\n");
+}
+
+#[test]
+fn only_a_weak_models_reply_is_begun_with_an_example_and_only_with_one_that_fits() {
+    for (capabilities, task, opening) in [
+        (&["completion"][..], "how many lines are in my notes", "wc -l < notes.txt"),
+        (&["completion"], "translate my notes", ""),
+        (&["completion", "tools"], "how many lines are in my notes", ""),
+    ] {
+        let world = World::new();
+        world.write("notes.txt", "a\n");
+        let template = include_str!("../../src/models/ollama/chatml.tmpl");
+        world.server.models([Model { template, ..Model::named(MODEL).capabilities(capabilities) }]);
+        world.server.always(Reply::text(if opening.is_empty() { "true\n```" } else { " | cat\nrm notes.txt\n```" }));
+        let printed = world.ods(&["do", "--print", task]).run().ok().stdout;
+        assert_eq!(
+            world.server.chat(0)["messages"].as_array().unwrap().last().unwrap()["content"],
+            format!("```bash\n{opening}")
+        );
+        assert!(opening.is_empty() || printed == "wc -l < notes.txt | cat\n", "{printed}");
+    }
+}
+
+#[test]
+fn a_printed_answer_to_a_question_does_not_change_files() {
+    let world = World::new();
+    world.write("a.txt", "#\n");
+    world.server.reply(Reply::command("sed -i /#/d a.txt")).reply(Reply::command("grep -v '#' a.txt"));
+    world.ods(&["do", "--print", "show a.txt minus comments"]).run().ok().stdout_is("grep -v '#' a.txt\n");
 }

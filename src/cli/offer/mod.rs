@@ -15,7 +15,7 @@ use super::Status;
 use crate::agent::{Dispatcher, Registry, Ruling, unattended};
 use crate::app::App;
 use crate::contract::{Context, Effect, ErrorKind, Event, Frontend, Model, Question, Result};
-use crate::host::platform::{UserShell, Userland};
+use crate::host::platform::UserShell;
 use crate::host::store::Example;
 use crate::host::syntax::Script;
 use crate::ui::preview::{self, Detail};
@@ -24,7 +24,7 @@ use crate::ui::theme::Theme;
 use crate::ui::tty::Tty;
 use crate::ui::{self, Terminal, clipboard, text};
 use crate::workflows::explain::explain;
-use crate::workflows::suggest::{Place, Suggester};
+use crate::workflows::suggest::Suggester;
 
 /// How often a command that fails in rehearsal goes back to the model.
 const REPAIRS: usize = 2;
@@ -45,16 +45,6 @@ pub struct How {
     /// Do not read stdin
     #[arg(long)]
     pub no_stdin: bool,
-}
-
-pub fn place(app: &App) -> Place {
-    Place {
-        shell: UserShell::detect(),
-        userland: Userland::detect(),
-        folder: app.folder.clone(),
-        credentials: app.shell.sandbox.credentials(),
-        aids: app.config.settings.suggest,
-    }
 }
 
 pub struct Offer {
@@ -139,10 +129,12 @@ impl Offer {
         for left in (0..=repairs).rev().filter(|_| repairs > 0) {
             let rehearsed = interruptible(Rehearsal::start(&self.app, &command, GLANCE).finish(false)).await;
             // The rehearsal's shell lacks the user's aliases and functions.
-            let errors = rehearsed.map(|rehearsed| {
-                rehearsed
-                    .failure()
-                    .filter(|errors| !errors.contains("not found") && !errors.contains("Unknown command"))
+            let is_real = |errors: &String| !errors.contains("not found") && !errors.contains("Unknown command");
+            // No preview will warn of it.
+            let meddles = |rehearsed: &Rehearsed| self.suggester.only_asks && preview::has_changes(&rehearsed.effects);
+            let errors = rehearsed.map(|rehearsed| match meddles(&rehearsed) {
+                true => Some("It changes files, and I only asked to see something.".into()),
+                false => rehearsed.failure().filter(is_real),
             });
             let next = match errors {
                 Ok(None) => return Ok(command),

@@ -86,7 +86,9 @@ impl Rehearsal {
 impl Rehearsed {
     /// Its complaint, if it did nothing but complain. A `grep` that finds nothing has not failed.
     pub fn failure(&self) -> Option<String> {
-        let failed = matches!(self.ending, Ok(Ending::Status(1..)))
+        // A pipeline ends well even if its first program did not.
+        let is_pipeline = self.command.contains('|') && self.effects.is_empty() && self.ending.is_ok();
+        let failed = (matches!(self.ending, Ok(Ending::Status(1..))) || is_pipeline)
             && !self.errors.trim().is_empty()
             && self.output.text(0).is_empty();
         failed.then(|| self.errors.clone())

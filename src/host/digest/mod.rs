@@ -89,6 +89,11 @@ impl Scan {
         !self.is_binary() && self.analysis.is_none() && self.held.trim_ascii().is_empty()
     }
 
+    pub fn asks_why(&self) -> bool {
+        let question = self.question.to_lowercase();
+        ["why", "cause", "wrong", "broke", "happened"].iter().any(|word| question.contains(word))
+    }
+
     pub fn is_log(&self) -> bool {
         self.analysis.as_ref().map_or_else(|| Analysis::of(&self.held, "").is_log(), |analysis| analysis.is_log())
     }
@@ -112,9 +117,7 @@ impl Scan {
     }
 
     fn summarise(&self, analysis: &Analysis, tokens: usize) -> Digest {
-        let question = self.question.to_lowercase();
-        let asks_why = ["why", "cause", "wrong", "broke", "happened"].iter().any(|word| question.contains(word));
-        let summary = analysis.render(self.lines(), tokens, asks_why);
+        let summary = analysis.render(self.lines(), tokens, self.asks_why());
         let (lines, size) = (counted(self.lines(), "line"), self.size());
         Digest {
             text: summary.text,

@@ -58,6 +58,10 @@ impl Chat {
         if let Some(temperature) = request.temperature {
             body["options"]["temperature"] = json!(temperature);
         }
+        if request.copies {
+            // Ollama's default of 1.1 counts the end of the prompt too.
+            body["options"]["repeat_penalty"] = json!(1.0);
+        }
         if !request.stop.is_empty() {
             body["options"]["stop"] = json!(request.stop);
         }

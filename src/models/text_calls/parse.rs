@@ -49,7 +49,11 @@ pub fn calls(text: &str, tools: &[ToolSpec]) -> Vec<ToolCall> {
             let bodies = body.split(TAGS[0]).flat_map(|part| part.split(TAGS[4])).skip(1);
             let bodies = bodies.map(|body| body.split("</tool_call>").next().unwrap_or_default().trim());
             // The model is told that a tagged call was unreadable, rather than the user being shown it.
-            bodies.flat_map(|body| untagged(body).unwrap_or_else(|| vec![(String::new(), body.into())])).collect()
+            bodies
+                .flat_map(|body| {
+                    untagged(body).or_else(|| misquoted(body)).unwrap_or_else(|| vec![(String::new(), body.into())])
+                })
+                .collect()
         }
         None => untagged(body).unwrap_or_default(),
     };
@@ -70,6 +74,14 @@ fn untagged(body: &str) -> Option<Vec<(String, Value)>> {
         serde_json::Deserializer::from_str(&repaired).into_iter().collect::<Result<_, _>>().ok()?;
     let objects = values.iter().flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
     objects.map(object).collect()
+}
+
+/// A shell call whose command has quotes that were not escaped.
+fn misquoted(body: &str) -> Option<Vec<(String, Value)>> {
+    let (start, rest) = body.split_once("\"command\":")?;
+    let command = rest.trim().strip_prefix('"')?.strip_suffix('}')?.trim_end_matches(['}', ' ']).strip_suffix('"')?;
+    let is_alone = start.contains("\"shell\"") && !command.contains("\":");
+    is_alone.then(|| vec![("shell".into(), serde_json::json!({"command": command.replace("\\\"", "\"")}))])
 }
 
 fn object(value: &Value) -> Option<(String, Value)> {

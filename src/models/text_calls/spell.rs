@@ -17,20 +17,22 @@ pub fn spell_out(request: &mut Request) {
     }
     for message in messages.iter_mut() {
         for ToolCall { name, args, .. } in std::mem::take(&mut message.calls) {
-            message.text += &if tools.is_empty() {
-                // No more calls are wanted, and a small model copies whatever form it sees.
-                format!("I used {name} with {args}.")
-            } else {
-                format!("<tool_call>{{\"name\": {}, \"arguments\": {}}}</tool_call>", json!(name), spaced(&args))
-            };
+            // When no more calls are wanted none is shown, as a small model copies whatever form it sees.
+            if !tools.is_empty() {
+                message.text +=
+                    &format!("<tool_call>{{\"name\": {}, \"arguments\": {}}}</tool_call>", json!(name), spaced(&args));
+            }
         }
         if let Some(call) = message.answers.take() {
             message.role = Role::User;
-            message.text = format!(include_str!("result.md"), name = call.name, result = message.text.trim_end())
-                .trim_end()
-                .into();
+            let result = message.text.trim_end();
+            let failed =
+                result.starts_with("error: ") && !result.contains("declined") || result.contains("[exit status");
+            let next = if failed { include_str!("failed.md") } else { include_str!("worked.md") };
+            message.text = format!("Result of {}:\n{result}\n\n{next}", call.name).trim_end().into();
         }
     }
+    messages.retain(|message| message.role != Role::Assistant || !message.text.is_empty());
     // Some chat templates insist that roles alternate.
     messages.dedup_by(|next, kept| {
         let merge = next.role == Role::User && kept.role == Role::User;

@@ -76,7 +76,7 @@ impl Analysis<'_> {
                 || begun.is_some_and(|(_, opening)| !opening.is_empty()) && reply.contains("```\n")
                 || role == "planner" && reply.trim_start().contains('\n') && !reply.trim().ends_with(':')
         };
-        let request = Request { messages, max_tokens, temperature, ..Request::default() };
+        let request = Request { messages, max_tokens, temperature, copies: code.is_some(), ..Request::default() };
         let (mut reply, stop) = model.complete(request, self.frontend, enough).await?;
         // Half a query can be another, valid one.
         if stop == Stop::Length && code.is_some() {

@@ -69,7 +69,7 @@ impl Checkpoint {
     fn merged(&self, project: &Path, path: &Path) -> Result<Vec<u8>> {
         let (now, saved) = (TextFile::read(&project.join(path))?, TextFile::read(&self.folder.join(path))?);
         match (split(&now.text), split(&saved.text)) {
-            (Ok((fixed, own)), Ok((_, bodies))) if own.len() == bodies.len() => {
+            (Ok([fixed, own]), Ok([_, bodies])) if own.len() == bodies.len() => {
                 let bodies = bodies.iter().map(String::as_str).chain([""]);
                 now.encode(&fixed.iter().zip(bodies).flat_map(|(piece, body)| [piece, body]).collect::<String>())
             }
@@ -130,6 +130,7 @@ impl Checkpoint {
         });
         fs::write(draft.path().join("deployment_info.json"), format!("{info:#}\n"))?;
         fs::rename(draft.path(), &output).context(format_args!("cannot write {}", output.display()))?;
-        Ok(drop(draft.keep()))
+        let _ = draft.keep();
+        Ok(())
     }
 }

@@ -154,6 +154,7 @@ pub async fn ask(
         messages: messages.clone(),
         max_tokens,
         temperature: Some(temperature),
+        copies: true,
         ..Request::default()
     };
     let is_closed = |reply: &str| reply.matches("```").count() > 1;

@@ -30,8 +30,8 @@ pub fn body_in(source: &Source, block: usize, parent: &str, code: &str) -> Resul
         .map(str::trim_end)
         .collect();
     let body = match source::split(&format!("{code}\n")) {
-        Ok((_, bodies)) if bodies.is_empty() => without_echo(code, &outside, &source.blocks[block].original),
-        Ok((fixed, mut bodies)) => {
+        Ok([_, bodies]) if bodies.is_empty() => without_echo(code, &outside, &source.blocks[block].original),
+        Ok([fixed, mut bodies]) => {
             let is_known = |line: &str| {
                 is_blank(line) || source::marker(line).is_some() || outside.iter().any(|own| own.trim() == line.trim())
             };

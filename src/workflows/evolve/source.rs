@@ -66,7 +66,7 @@ pub fn dedent(text: &str) -> String {
 }
 
 /// The text around the blocks, and the blocks. The error is a line's number and what is wrong with it.
-pub fn split(text: &str) -> Result<(Vec<String>, Vec<String>), (usize, &'static str)> {
+pub fn split(text: &str) -> Result<[Vec<String>; 2], (usize, &'static str)> {
     let (mut fixed, mut bodies, mut opened) = (vec![String::new()], Vec::<String>::new(), None);
     for (line, number) in text.split_inclusive('\n').zip(1..) {
         match (marker(line), opened) {
@@ -80,7 +80,7 @@ pub fn split(text: &str) -> Result<(Vec<String>, Vec<String>), (usize, &'static 
         *pieces.last_mut().expect("one was just added") += line;
         opened = marker(line).map_or(opened, |starts| starts.then_some(number));
     }
-    opened.map_or(Ok((fixed, bodies)), |number| Err((number, "this block never ends")))
+    opened.map_or(Ok([fixed, bodies]), |number| Err((number, "this block never ends")))
 }
 
 impl Source {
@@ -100,7 +100,7 @@ impl Source {
             else {
                 continue;
             };
-            let (fixed, bodies) = split(&file.text).map_err(|(line, problem)| {
+            let [fixed, bodies] = split(&file.text).map_err(|(line, problem)| {
                 Error::new(format!("the markers are unbalanced: {}:{line}: {problem}", path.display()))
                     .hint("give each start marker one end marker after it")
             })?;
@@ -179,7 +179,7 @@ mod tests {
         fn a_file_is_refused_or_comes_together_again_unchanged(
             text in "( {0,2}(# EVOLVE-BLOCK-START\n(\t?é = 1\n|\n){0,3}// EVOLVE-BLOCK-END|x = \"EVOLVE-BLOCK-END\"|# EVOLVE-BLOCK-END|y|)\n){0,5}z?",
         ) {
-            if let Ok((fixed, bodies)) = split(&text) {
+            if let Ok([fixed, bodies]) = split(&text) {
                 let blocks = bodies.into_iter().map(|original| Block { file: 0, indent: indent_of(&original).into(), original });
                 let source = Source { files: vec![File { path: "f".into(), fixed }], blocks: blocks.collect() };
                 prop_assert_eq!(source.text(0, &source.bodies(), None), text);

@@ -54,7 +54,8 @@ const TELLING: &str = "newest oldest unique contain commit branch sort per";
 /// Ways to ask, and wishes about the form of the output.
 const NOISE: &str = "show list print give tell get there has have just only s t need want please bare raw plain name path \
                      header no as yyyy mm dd quote unquoted full format out up so its it if am";
-const FAINTEST: f32 = 0.2;
+const CHANGES: &str = "delete move rename replace copy create compress archive extract append save set fix bump update insert turn convert";
+const FAINTEST: f32 = 0.15;
 
 fn has(list: &str, word: &str) -> bool {
     list.split(' ').any(|own| own == word)
@@ -89,8 +90,23 @@ fn filled(template: &str, mentions: &Mentions) -> String {
     })
 }
 
-/// Tasks with their commands, the likeliest first. Each works in this shell, with these tools.
-pub fn like(mentions: &Mentions, place: &Place, count: usize) -> Vec<(String, String)> {
+pub struct Worked {
+    pub task: String,
+    pub command: String,
+    /// From 0 to 1.
+    pub likeness: f32,
+    /// Whether every name and value in it is the task's own.
+    pub is_whole: bool,
+}
+
+pub fn asks_for_change(mentions: &Mentions) -> bool {
+    let lines = SYNONYMS.lines().filter(|line| has(CHANGES, line.split(' ').next().unwrap_or_default()));
+    let verbs: Vec<_> = lines.flat_map(|line| line.split(' ')).chain(CHANGES.split(' ')).map(stem).collect();
+    mentions.words.iter().any(|word| verbs.contains(&stem(word)) || word == "{new}")
+}
+
+/// The likeliest first. Each works in this shell, with these tools.
+pub fn like(mentions: &Mentions, place: &Place, count: usize) -> Vec<Worked> {
     let groups = SYNONYMS.lines().map(|line| line.split(' '));
     let meanings = groups
         .flat_map(|group| group.clone().map(move |word| (stem(word), group.clone().next().unwrap_or(word))))
@@ -107,7 +123,8 @@ pub fn like(mentions: &Mentions, place: &Place, count: usize) -> Vec<(String, St
     let mut uses = HashMap::<&str, f32>::new();
     known.iter().flatten().for_each(|term| *uses.entry(term).or_default() += 1.0);
     let weight = |term: &&str| match uses.get(term) {
-        None => 0.0,
+        // A word that no example has makes each a worse fit.
+        None => 4.0,
         Some(_) if FILE_KINDS.contains(term) => 1.5,
         // A slot is common, yet says as much as a rare word.
         Some(_) if term.starts_with('{') => 4.0,
@@ -123,13 +140,17 @@ pub fn like(mentions: &Mentions, place: &Place, count: usize) -> Vec<(String, St
     let mut ranked: Vec<_> =
         known.iter().map(likeness).zip(&bank).filter(|(likeness, _)| *likeness > FAINTEST).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let examples =
-        ranked.into_iter().map(|(_, (_, task, command))| (filled(task, mentions), filled(command, mentions)));
     // jq reads a file of lines as one list when it is told to.
-    let is_lines = mentions.slots.get("json").is_some_and(|file| file.contains(".jsonl"));
-    let examples =
-        examples.map(|(task, command)| (task, if is_lines { command.replacen("jq ", "jq -s ", 1) } else { command }));
-    examples.filter(|(_, command)| check::suits(command, place)).take(count).collect()
+    let jq = if mentions.slots.get("json").is_some_and(|file| file.contains(".jsonl")) { "jq -s " } else { "jq " };
+    let examples = ranked.into_iter().map(|(likeness, (_, task, command))| Worked {
+        task: filled(task, mentions),
+        command: filled(command, mentions).replacen("jq ", jq, 1),
+        likeness,
+        is_whole: STAND_INS.iter().all(|(slot, _)| {
+            slot.is_empty() || mentions.slots.contains_key(slot) || !command.contains(&format!("{{{slot}}}"))
+        }),
+    });
+    examples.filter(|example| check::suits(&example.command, place)).take(count).collect()
 }
 
 #[cfg(test)]

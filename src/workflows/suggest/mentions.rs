@@ -247,8 +247,9 @@ impl Mentions {
         };
         let follows_field = self.slots.get("k2").or(self.slots.get("k")).is_some_and(|name| name == before)
             && self.words.last().is_some_and(|last| last.starts_with("{k"));
-        let is_name = bare.contains('_')
-            || bare.starts_with(char::is_uppercase) && !before.is_empty() && !bare.contains(['-', ':']);
+        let is_name = !bare.contains(['.', '/'])
+            && (bare.contains('_')
+                || bare.starts_with(char::is_uppercase) && !before.is_empty() && !bare.contains(['-', ':']));
         let is_text =
             word != bare || !is_known() && (is_name || follows_field || LEADS.split(' ').any(|lead| lead == before));
         if let Some(field) = field.filter(|field| self.slots.get("k") != Some(&field.name)) {
@@ -271,6 +272,7 @@ impl Mentions {
             || bare.trim_start_matches('.').contains(['.', '/'])
                 && bare.starts_with(char::is_alphabetic)
                 && word == bare
+                && !is_text
         {
             self.fill(&["new"], quoted(bare.trim_end_matches('/')));
         } else if is_text && !bare.contains('\'') || before == "with" && self.slots.contains_key("w") {

@@ -1,5 +1,6 @@
 //! From words to one checked command, for `ods do`, `ods fix` and Ctrl+G.
 
+mod briefing;
 mod check;
 mod examples;
 mod extract;
@@ -11,17 +12,22 @@ mod prompt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use briefing::briefing;
 pub use failure::Failure;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::{Error, Event, Frontend, Message, Model, Request, Result, Stop};
+use crate::host::changes::real_path;
 use crate::host::credentials::Credentials;
 use crate::host::platform::{UserShell, Userland};
 use crate::host::store::Example;
+use crate::host::syntax::Script;
 
 /// Replies asked for before giving up.
 const ATTEMPTS: usize = 3;
-const REPLY_TOKENS: usize = 400;
+/// How like the task an example must be for a weak model's reply to begin with it: at first, and after a failure.
+const SURE: [f32; 2] = [0.68, 0.4];
+const REPLY_TOKENS: usize = 200;
 
 /// Where a command has to work.
 pub struct Place {
@@ -30,6 +36,14 @@ pub struct Place {
     pub folder: PathBuf,
     pub credentials: Credentials,
     pub aids: Aids,
+}
+
+impl Place {
+    /// A file of this folder whose content the model may be shown unasked.
+    fn readable(&self, name: &str) -> Option<PathBuf> {
+        let path = real_path(&self.folder.join(name));
+        (self.aids.peek && path.starts_with(real_path(&self.folder)) && !self.credentials.holds(&path)).then_some(path)
+    }
 }
 
 /// The `[suggest]` settings: what is done to help the model.
@@ -56,6 +70,8 @@ pub struct Suggester {
     messages: Vec<Message>,
     /// Commands known not to work.
     failed: Vec<String>,
+    draft: Option<examples::Worked>,
+    pub only_asks: bool,
 }
 
 impl Suggester {
@@ -64,8 +80,8 @@ impl Suggester {
         // Nobody asked for a file's content to leave the machine.
         place.aids.peek &= !model.info().hosted;
         let lead = if input.is_empty() { String::new() } else { format!("<input>\n{input}\n</input>\n") };
-        let messages = prompt::messages(&place, &lead, task, learned);
-        Self { model, place, task: lead + task, messages, failed: Vec::new() }
+        let prompt::Prompt { messages, draft, only_asks } = prompt::build(&place, &lead, task, learned);
+        Self { model, place, task: lead + task, messages, failed: Vec::new(), draft, only_asks }
     }
 
     pub fn for_failure(model: Arc<dyn Model>, place: Place, failure: &Failure) -> Self {
@@ -76,6 +92,11 @@ impl Suggester {
 
     /// Asks for a change to `command` in the next suggestion.
     pub fn revise(&mut self, command: &str, wish: &str) {
+        (self.draft, self.only_asks) = (None, false);
+        self.follow_up(command, wish);
+    }
+
+    fn follow_up(&mut self, command: &str, wish: &str) {
         self.task += wish;
         self.messages.extend([Message::assistant(prompt::fenced(&self.place, command)), Message::user(wish)]);
     }
@@ -83,7 +104,7 @@ impl Suggester {
     /// Asks for another command in the next suggestion.
     pub fn reject(&mut self, command: &str, errors: &str) {
         self.failed.push(command.to_owned());
-        self.revise(command, &format!("That failed:\n{}\nGive a corrected command.", errors.trim_end()));
+        self.follow_up(command, &format!("That failed:\n{}\nGive a corrected command.", errors.trim_end()));
     }
 
     pub async fn suggest(&mut self, frontend: &dyn Frontend) -> Result<String> {
@@ -117,14 +138,34 @@ impl Suggester {
 
     /// Hangs up as soon as the command is complete, which stops the generation. A reply that was cut off is empty,
     /// because half a command can be a different, valid one.
-    async fn reply(&self, attempt: usize, frontend: &dyn Frontend) -> Result<String> {
-        let prefill = self.model.info().prefill;
-        let mut messages = self.messages.clone();
-        messages.extend(prefill.then(|| Message::assistant(prompt::fence(&self.place))));
+    async fn reply(&mut self, attempt: usize, frontend: &dyn Frontend) -> Result<String> {
+        let (info, mut messages) = (self.model.info(), self.messages.clone());
+        // A model with no tool support is a weak one. It spoils a good example more often than it improves one, and it
+        // runs on after its command. A stronger one is left to write as it sees fit.
+        let is_led = info.prefill && !info.tools;
+        let sure = SURE[usize::from(attempt > 0 || !self.failed.is_empty())];
+        let opening =
+            self.draft.take_if(|draft| is_led && draft.likeness >= sure).map(|draft| draft.command).unwrap_or_default();
+        messages.extend(info.prefill.then(|| Message::assistant(prompt::fence(&self.place) + &opening)));
+        let first_line = |reply: &str| {
+            let line = format!("{opening}{}", reply.split_once('\n')?.0);
+            let goes_on = line.trim().is_empty()
+                || line.contains(['#', '`'])
+                || line.contains("<<")
+                || line.ends_with('\\')
+                || line.starts_with("cd ")
+                || line.starts_with("mkdir ") && opening.is_empty();
+            (is_led && !goes_on && Script::parse(&line).well_formed).then_some(line)
+        };
         let temperature = Some(0.3 * attempt as f32);
-        let max_tokens = (REPLY_TOKENS << attempt).min(self.model.info().context / 4);
-        let request = Request { messages, max_tokens, temperature, ..Request::default() };
-        let (reply, stop) = self.model.complete(request, frontend, extract::is_complete).await?;
-        Ok(if stop == Stop::Length { String::new() } else { reply })
+        let max_tokens = (REPLY_TOKENS << attempt).min(info.context / 4);
+        let request = Request { messages, max_tokens, temperature, copies: true, ..Request::default() };
+        let enough = |reply: &str| first_line(reply).is_some() || extract::is_complete(&format!("{opening}{reply}"));
+        Ok(match self.model.complete(request, frontend, enough).await? {
+            (_, Stop::Length) => String::new(),
+            (reply, _) => {
+                first_line(&reply).map_or(format!("{opening}{reply}"), |line| prompt::fenced(&self.place, &line))
+            }
+        })
     }
 }

@@ -26,6 +26,7 @@ pub struct Model {
     pub bytes: u64,
     pub parameters: &'static str,
     pub remote_host: Option<&'static str>,
+    pub template: &'static str,
 }
 
 impl Model {
@@ -39,6 +40,7 @@ impl Model {
             bytes: 1_000_000_000,
             parameters: "4.0B",
             remote_host: None,
+            template: "",
         }
     }
 
@@ -80,6 +82,7 @@ impl Model {
     fn shown(&self) -> Value {
         let mut shown = self.listing();
         shown["capabilities"] = json!(self.capabilities);
+        shown["template"] = json!(self.template);
         shown["model_info"] = json!({"general.architecture": "llama", "llama.context_length": self.context});
         shown
     }
