@@ -144,7 +144,7 @@ fn earlier_calls_become_text_once_no_tools_are_offered() {
     let hosted = bedrock.answers([bedrock.wire.reply("", Ending::Calls), bedrock.says("Enough")]);
     hosted.ask().env("ODS_MAX_ROUNDS", "1").run().ok();
     let body = hosted.sent(1).json();
-    assert_eq!(body["messages"].as_array().unwrap().len(), 3, "{body}");
+    assert_eq!(body["messages"].as_array().unwrap().len(), 1, "{body}");
     assert!(body.to_string().contains("b.txt") && !body.to_string().contains("toolUse"), "{body}");
 }
 

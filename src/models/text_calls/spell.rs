@@ -17,8 +17,11 @@ pub fn spell_out(request: &mut Request) {
     }
     for message in messages.iter_mut() {
         for ToolCall { name, args, .. } in std::mem::take(&mut message.calls) {
-            // When no more calls are wanted none is shown, as a small model copies whatever form it sees.
-            if !tools.is_empty() {
+            if tools.is_empty() {
+                // No more calls are wanted, and a small model copies whatever it seems to have written.
+                message.role = Role::User;
+                message.text += &format!("You used {name} with {args}.");
+            } else {
                 message.text +=
                     &format!("<tool_call>{{\"name\": {}, \"arguments\": {}}}</tool_call>", json!(name), spaced(&args));
             }
@@ -32,7 +35,7 @@ pub fn spell_out(request: &mut Request) {
             message.text = format!("Result of {}:\n{result}\n\n{next}", call.name).trim_end().into();
         }
     }
-    messages.retain(|message| message.role != Role::Assistant || !message.text.is_empty());
+
     // Some chat templates insist that roles alternate.
     messages.dedup_by(|next, kept| {
         let merge = next.role == Role::User && kept.role == Role::User;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::mentions::Mentions;
 use super::{Place, check};
-use crate::host::rank::stem;
+
 use crate::host::words::is_filler;
 
 /// A task, a tab and its command, with a slot in braces for each thing that a task may name.
@@ -56,6 +56,14 @@ const NOISE: &str = "show list print give tell get there has have just only s t 
                      header no as yyyy mm dd quote unquoted full format out up so its it if am";
 const CHANGES: &str = "delete move rename replace copy create compress archive extract append save set fix bump update insert turn convert";
 const FAINTEST: f32 = 0.15;
+
+/// A short stem would make "notes" one with "not".
+pub fn stem(word: &str) -> &str {
+    match crate::host::rank::stem(word) {
+        short if short.len() <= 3 && word.len() > 3 => word.strip_suffix('s').unwrap_or(word),
+        stem => stem,
+    }
+}
 
 fn has(list: &str, word: &str) -> bool {
     list.split(' ').any(|own| own == word)

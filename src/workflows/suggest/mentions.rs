@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::examples::SYNONYMS;
+use super::examples::{SYNONYMS, stem};
 use super::peek::Peek;
-use crate::host::rank::stem;
 
 const MOST_ENTRIES: usize = 3000;
 const KINDS: [(&str, &str); 8] = [
