@@ -146,6 +146,10 @@ impl Suggester {
         let sure = SURE[usize::from(attempt > 0 || !self.failed.is_empty())];
         let opening =
             self.draft.take_if(|draft| is_led && draft.likeness >= sure).map(|draft| draft.command).unwrap_or_default();
+        if !opening.is_empty() && attempt == 0 && self.failed.is_empty() {
+            // The lesser examples would only take time to read.
+            messages.drain(prompt::FIXED..messages.len() - 3);
+        }
         messages.extend(info.prefill.then(|| Message::assistant(prompt::fence(&self.place) + &opening)));
         let first_line = |reply: &str| {
             let line = format!("{opening}{}", reply.split_once('\n')?.0);

@@ -10,6 +10,8 @@ use crate::host::words;
 
 /// It teaches the form of a reply, and works in every shell and userland.
 const FORM: (&str, &str) = ("what time is it", "date +%T");
+/// The messages before the first example: the instructions, and `FORM`.
+pub const FIXED: usize = 3;
 const EXAMPLES: usize = 3;
 const LEARNED: usize = 3;
 const NAMES: usize = 16;
