@@ -50,12 +50,14 @@ def greedily(script: str, target: float, seed: int, args: argparse.Namespace) ->
         before = path.read_text()
         block = BLOCK.findall(before)[0][1]
         program = "\n".join(other.read_text() for other in sorted(Path().glob("*.py")))
-        prompt = f"{program}\nThis prints KPI: {best}. Rewrite only this part, for a higher KPI:\n{block}"
+        prompt = f"{program}\nThis prints KPI: {best}. Here is one part:\n```python\n{block}```\n"
+        prompt += "Write a better version of only this part, with its imports, so that the KPI is higher."
         code = chat(args, prompt, "```python\n", temperature=0.8, num_predict=300, stop=["```"])
+        # A small model repeats the rest of the program too.
+        code = re.sub(r"(?m)^.*(KPI|BLOCK[_-](START|END)).*\n?", "", code)
         code = textwrap.indent(textwrap.dedent(code), re.findall("^ *", block)[0])
         path.write_text(before.replace(block, code.rstrip() + "\n"))
-        # It may not print its own score either.
-        found, tried = score(script) if "KPI" not in code else -1e9, tried + 1
+        found, tried = score(script), tried + 1
         if found > best:
             best = found
         else:

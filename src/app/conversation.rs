@@ -154,7 +154,8 @@ impl Conversation {
                 frontend.show(Event::notice(format!("condensed {}", shown.condensed.unwrap_or_default())))?;
                 if is_long_log && scan.asks_why() && !agent.model.info().tools && self.session.entries.is_empty() {
                     // The digest has the answer, and a weak model that is offered tools goes looking elsewhere.
-                    agent.offered = Vec::new().into();
+                    (agent.offered, agent.instructions) =
+                        (Vec::new().into(), include_str!("diagnose.md").trim_end().into());
                 } else if let Some(spool) = spool {
                     agent.dispatcher.registry.register(Arc::new(SearchInput::new(spool)));
                     agent.offered.take();
