@@ -51,10 +51,10 @@ impl<'a> Ranking<'a> {
             }
         }
         let mut ranking = Self { patterns, lines, budget, frequency, matches, largest, onsets: Vec::new() };
-        let floods = patterns
-            .templates
-            .iter()
-            .filter(|template| template.class.trouble > Trouble::None && ranking.starts_late(template));
+        let floods = patterns.templates.iter().filter(|template| {
+            template.class.trouble > Trouble::None
+                && (ranking.starts_late(template) || ranking.is_small_flood(template))
+        });
         ranking.onsets = floods.map(|template| template.first.order).take(CROWD).collect();
         ranking
     }
@@ -125,6 +125,15 @@ impl<'a> Ranking<'a> {
     fn starts_late(&self, template: &Template) -> bool {
         let (first, last) = (template.first.order, template.last.order);
         !self.is_rare(template.count) && first * 50 > self.lines && is_onset(first, template.count, last - first + 1)
+    }
+
+    /// A short log has room for only a few repeats, so less evidence has to do.
+    fn is_small_flood(&self, template: &Template) -> bool {
+        let (first, last) = (template.first.order, template.last.order);
+        self.lines < 1000
+            && template.class.trouble >= Trouble::Error
+            && template.count >= 3
+            && first * template.count > 2 * (last - first + 1)
     }
 
     /// A bonus for a line shortly before a flood of trouble, which is where causes are.
