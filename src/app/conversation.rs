@@ -280,6 +280,22 @@ impl Conversation {
             let place = self.app.place(UserShell { name: "bash", program: "bash".into() });
             preface.extend(Some(briefing(&place, request, &self.app.seen)).filter(|briefing| !told(briefing)));
         }
+        let says = |words: &[&str]| words.iter().any(|word| request.to_lowercase().contains(word));
+        // Offered the tool, a weak model gives general advice instead.
+        if plain
+            && !model.tools
+            && says(&["slow", "sluggish"])
+            && says(&["machine", "box", "computer", "laptop", "server", "system"])
+        {
+            let status = self
+                .dispatcher
+                .call("machine_status", &json!({}), &self.app.scope(Arc::new(crate::contract::Silent)))
+                .await;
+            preface
+                .extend(status.map(|status| {
+                    format!("This machine now:\n{}\nName what is busy, and what is new.\n", status.text)
+                }));
+        }
         preface += &agent.suggest_tools(request, told).await;
         Ok(if preface.is_empty() { preface } else { format!("<context>\n{preface}</context>\n") })
     }

@@ -113,3 +113,12 @@ fn the_timer_is_installed_once_runs_a_sample_and_leaves_other_jobs_alone() {
     machine(&world, &["disable"]).ok();
     world.sh("grep -c 'able --now ods-machine.timer' ~/calls; ls ~/.config/systemd/user").run().stdout_is("2\n");
 }
+
+#[test]
+fn a_weak_model_is_given_the_status_without_having_to_call_for_it() {
+    let world = World::new();
+    world.server.models([crate::support::Model::named(crate::support::MODEL).capabilities(&["completion"])]);
+    world.server.reply(Reply::text("It is idle."));
+    world.ods(&["ask", "why is this machine slow?"]).run().ok();
+    assert!(world.server.prompt(0).contains("This machine now:\ncpu"));
+}
