@@ -158,7 +158,9 @@ def main() -> None:
                     else "```sh\nwc -c app.log; : {}\n```"
                 )
                 server.next_answer = map(reply.format, SERIAL).__next__
-                table.setdefault(f"ods {line}", []).append(statistics.median(ms(line) for _ in range(1 if " add " in line else 2)))
+                table.setdefault(f"ods {line}", []).append(
+                    statistics.median(ms(line) for _ in range(1 if " add " in line else 2))
+                )
             for name, call in calls(scale).items():
                 tool, args = call()
                 times = [ms(f"tools call --yes {tool} -", json.dumps(args)), over_mcp(call), in_repl(call, server)]
