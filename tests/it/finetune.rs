@@ -63,7 +63,7 @@ fn a_job_on_accepted_commands_outlives_ods_shows_its_loss_and_becomes_the_model(
     assert!(prepared(&world, "mine").contains("echo two"));
     finetune(&world, &["start", "mine"]).exits(1).stderr_has("mlx-lm");
     let settings = "mkdir -p adapter; echo '{\"model\": \"/base\"}' > adapter/adapter_config.json";
-    world.script("mlx_lm.lora", &format!("echo 'Iter 1: Train loss 2.5, x'; echo '     2    1.250 ▼   9'; until [ -e ~/go ]; do sleep 0.05; done; {settings}"));
+    world.script("mlx_lm.lora", &format!("echo 'Iter 1: Train loss 2.5, x'; printf '     2    \\033[1m1.250 ▼   9\\n'; until [ -e ~/go ]; do sleep 0.05; done; {settings}"));
     let status = || finetune(&world, &["status", "mine"]).ok().stdout;
 
     finetune(&world, &["start", "mine"]).ok();

@@ -145,7 +145,11 @@ impl Job {
             (_, Ok(_)) => "failed",
             (_, Err(_)) => "stopped",
         };
-        let log = String::from_utf8_lossy(&fs::read(self.log()).unwrap_or_default()).into_owned();
+        // The trainer writes bold text even to a file.
+        let styles = regex::Regex::new(r"\x1b\[[\d;?]*[A-Za-z]").expect("a valid pattern");
+        let log = styles
+            .replace_all(&String::from_utf8_lossy(&fs::read(self.log()).unwrap_or_default()), "")
+            .replace('\r', "\n");
         let read = |pattern| {
             let pattern = regex::Regex::new(pattern).expect("a valid pattern");
             pattern

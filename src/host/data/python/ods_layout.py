@@ -86,7 +86,9 @@ def is_units(rows: Rows) -> bool:
         [row[n] for row in rows[1:] if n < len(row) and row[n].strip().lower() not in ABSENT]
         for n in range(len(rows[0]))
     ]
-    named = [(cell.strip(), cells) for cell, cells in zip(rows[0], below, strict=True) if cell.strip()]
+    named = [
+        (cell.strip(), cells) for cell, cells in zip(rows[0], below, strict=True) if cell.strip().lower() not in ABSENT
+    ]
     return bool(named) and all(
         len(cell) < 12 and not is_number(cell) and cell.lower() not in ABSENT and cells and all(map(is_number, cells))
         for cell, cells in named
