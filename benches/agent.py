@@ -10,16 +10,21 @@ import time
 from real_model import add_model_options, confined, rows_of
 from timing import scratch_home
 
+TUNED_ON = 30
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_model_options(parser)
+    parser.add_argument("--part", choices=["tuning", "held"], default="held")
+    parser.add_argument("--unled", action="store_true", help="with suggest.steps off")
     parser.add_argument("--every", type=int, default=1, help="take only every nth task")
     parser.add_argument("--verbose", action="store_true")
     args = parser.parse_args()
-    rows, done, seconds = rows_of("agent_tasks.tsv")[:: args.every], 0, []
+    rows, done, seconds = rows_of("agent_tasks.tsv"), 0, []
+    rows = (rows[TUNED_ON:] if args.part == "held" else rows[:TUNED_ON])[:: args.every]
     with scratch_home(args.binary) as home:
-        os.environ.update(OLLAMA_HOST=args.ollama, ODS_MODEL=args.model)
+        os.environ.update(OLLAMA_HOST=args.ollama, ODS_MODEL=args.model, ODS_SUGGEST__STEPS=str(not args.unled).lower())
         for number, (setup, messages, check, _) in enumerate(rows):
             # One name for all, so that the server's cache holds the start of the prompt.
             folder = home / "project"

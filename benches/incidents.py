@@ -13,7 +13,6 @@ from pathlib import Path
 import incident_logs
 import peers
 from real_model import add_model_options, rows_of
-from relay import Relay
 from scripted_server import ScriptedServer
 from timing import scratch_home
 
@@ -23,6 +22,7 @@ def main() -> None:
     add_model_options(parser)
     parser.add_argument("--every", type=int, default=1, help="take only every nth incident")
     parser.add_argument("--largest", type=float, default=1e9, help="leave out logs of more bytes than this")
+    parser.add_argument("--seed", type=int, default=100, help="the digest was tuned on the logs of seed 0")
     parser.add_argument("--systems", nargs="+", default=["ods"], choices=["ods", "aichat", "sgpt", "oshell"])
     parser.add_argument("--verbose", action="store_true")
     args = parser.parse_args()
@@ -36,12 +36,12 @@ def main() -> None:
     scripted.answer = "Noted."
     with scratch_home(args.binary) as home:
         own = {"OLLAMA_HOST": args.ollama or scripted.url, "ODS_MODEL": args.model if args.ollama else ""}
-        for_peers = peers.configure(home, Relay(args.ollama).url, args.model) if args.ollama else {}
+        for_peers = peers.configure(home, args.ollama, args.model) if args.ollama else {}
         print("| system | incidents | cause named | median s |\n|---|--:|--:|--:|")
         for system in args.systems:
             named, seconds, environment = 0, [], os.environ | (for_peers if system in commands else own)
             for seed, (style, size, question, cause, symptom, pattern) in rows:
-                incident_logs.write(Path("log"), style, int(size), cause, symptom, seed)
+                incident_logs.write(Path("log"), style, int(size), cause, symptom, args.seed + seed)
                 argv, began = ["timeout", "150", *commands.get(system, ["ods", "ask"]), question], time.perf_counter()
                 with open("log") as log:
                     answer = subprocess.run(

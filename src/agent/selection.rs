@@ -12,7 +12,7 @@ use super::{Agent, Registry};
 use crate::contract::{Action, Event, Result, Scope, Tool, ToolSpec, TypedTool};
 use crate::host::rank::rank;
 use crate::host::search::Listing;
-use crate::host::tokens;
+use crate::host::{tokens, words};
 
 pub const CALL_TOOL: &str = "call_tool";
 /// A model with no tool support is a weak one, and reaches for whatever it is shown. It meets these only when they fit.
@@ -59,6 +59,13 @@ impl Agent {
             |tool: &dyn Tool| !tool.cues().is_empty() && (tool.cues().split(' ').any(is_said) || is_said(&tool.name()));
         specs.extend(self.dispatcher.registry.specs_of(is_cued));
         specs
+    }
+
+    /// Whether `request` opens with some tool's cue, or fits a plugin's or a server's tool.
+    pub fn has_tool_for(&self, request: &str) -> bool {
+        let opening = request.split_whitespace().take(5).collect::<Vec<_>>().join(" ");
+        !self.dispatcher.registry.specs_of(|tool| words::says(&opening, tool.cues())).is_empty()
+            || rank(&self.index, request).iter().any(|found| found.is_close)
     }
 
     /// Lines on the few other tools that fit `request`, leaving out those that the model was `told` of.

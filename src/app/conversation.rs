@@ -10,16 +10,13 @@ use crate::agent::{Agent, Dispatcher, Outcome, Session, Subagent, Workers};
 use crate::config::{Config, Source};
 use crate::contract::{Error, Event, Frontend, Message, Result, Tool};
 use crate::host::library::Shelf;
-use crate::host::platform::UserShell;
 use crate::host::store::{Entry, State};
-use crate::host::{blocking, digest, project, tokens};
+use crate::host::{blocking, digest, tokens};
 use crate::tools::SearchInput;
-use crate::workflows::suggest::briefing;
+use crate::workflows::steps::Guide;
 
-/// With no more facts than this, the model is told them all.
-const FEW_FACTS: u32 = 8;
-/// Facts with these words bear on any request.
-const STANDING: &str = "prefer always never";
+/// When a log has a likely cause, a weak model names it more often the less else it is shown.
+const DIAGNOSIS_TOKENS: usize = 400;
 
 pub struct Conversation {
     pub app: Arc<App>,
@@ -127,6 +124,13 @@ impl Conversation {
         agent.said.extend(cues.flat_map(|word| [" ", word]));
         attachments.splice(..0, std::mem::take(&mut self.attachments));
 
+        if attachments.is_empty()
+            && let Some(guide) = self.guide(&agent, &request, &frontend)
+        {
+            agent.model = Arc::new(guide);
+            let entry = Entry { typed: Some(typed.into()), ..Message::user(request).into() };
+            return agent.turn(&mut self.session, entry, frontend).await;
+        }
         let mut message = Message::user(self.preface(&agent, &request, attachments.is_empty(), &*frontend).await?);
         let room = agent.room().saturating_sub(tokens::estimate(&request) + tokens::estimate(&message.text) + 80)
             / attachments.len().max(1);
@@ -150,9 +154,12 @@ impl Conversation {
             let is_long_log = scan.bytes() as usize > 4 * digest_tokens && scan.is_log();
             let mut shown = scan.render(if is_long_log { room.min(2 * digest_tokens) } else { room });
             if shown.condensed.is_some() {
-                shown = scan.render(room.min(digest_tokens));
+                let is_diagnosis =
+                    is_long_log && scan.asks_why() && agent.model.info().is_weak() && self.session.entries.is_empty();
+                let most = if is_diagnosis && scan.has_likely_cause() { DIAGNOSIS_TOKENS } else { digest_tokens };
+                shown = scan.render(room.min(digest_tokens).min(most));
                 frontend.show(Event::notice(format!("condensed {}", shown.condensed.unwrap_or_default())))?;
-                if is_long_log && scan.asks_why() && !agent.model.info().tools && self.session.entries.is_empty() {
+                if is_diagnosis {
                     // The digest has the answer, and a weak model that is offered tools goes looking elsewhere.
                     (agent.offered, agent.instructions) =
                         (Vec::new().into(), include_str!("diagnose.md").trim_end().into());
@@ -169,6 +176,19 @@ impl Conversation {
         }
         message.text += &request;
         agent.turn(&mut self.session, Entry { typed: Some(typed.into()), ..message.into() }, frontend).await
+    }
+
+    /// For a weak model and a request about the files here.
+    fn guide(&self, agent: &Agent, request: &str, frontend: &Arc<dyn Frontend>) -> Option<Guide> {
+        let model = agent.model.info();
+        if !model.is_led() || model.hosted || !self.app.config.settings.suggest.steps || agent.has_tool_for(request) {
+            return None;
+        }
+        let last_turn = &self.session.entries[self.session.last_turn().unwrap_or(0)..];
+        let earlier = last_turn.first().and_then(|entry| entry.typed.as_deref()).unwrap_or_default();
+        let edited =
+            last_turn.iter().flat_map(|entry| &entry.message.calls).rev().find_map(|call| call.args["path"].as_str());
+        Guide::for_request(agent.model.clone(), self.app.agents_place(), request, (earlier, edited), frontend.clone())
     }
 
     /// Asks the last question again, with its earlier answer out of sight.
@@ -247,57 +267,6 @@ impl Conversation {
             attachments.push(Attachment::text(name, &output.text, "")?);
         }
         Ok(page.expand(arguments))
-    }
-
-    /// What the model should know and has not been told. It rides on the message, so the prompt's start never changes.
-    async fn preface(&self, agent: &Agent, request: &str, plain: bool, frontend: &dyn Frontend) -> Result<String> {
-        let told = |text: &str| self.session.in_sight().any(|entry| entry.message.text.contains(text));
-        let mut preface = String::new();
-        // With input attached, the question is about that.
-        if plain && !told("<context>\nProject ") {
-            preface =
-                project::describe(&self.app.folder, &self.app.shell.sandbox, self.app.config.settings.project_tokens)
-                    .await;
-        }
-        let store = &self.app.store;
-        let facts = store.facts(FEW_FACTS + 1).and_then(|all| {
-            if all.len() <= FEW_FACTS as usize {
-                Ok(all)
-            } else {
-                Ok([store.recall(STANDING, 3)?, store.recall(request, 5)?].concat())
-            }
-        });
-        match facts {
-            Ok(facts) => facts.iter().filter(|known| !told(&known.fact)).for_each(|known| {
-                if !preface.contains(&known.fact) {
-                    preface += &format!("Remembered: {}\n", known.fact);
-                }
-            }),
-            Err(error) => frontend.show(Event::notice(format!("memory is not used: {error:#}")))?,
-        }
-        let model = agent.model.info();
-        if plain && !model.tools && !model.hosted && self.app.config.settings.suggest.files {
-            let place = self.app.place(UserShell { name: "bash", program: "bash".into() });
-            preface.extend(Some(briefing(&place, request, &self.app.seen)).filter(|briefing| !told(briefing)));
-        }
-        let says = |words: &[&str]| words.iter().any(|word| request.to_lowercase().contains(word));
-        // Offered the tool, a weak model gives general advice instead.
-        if plain
-            && !model.tools
-            && says(&["slow", "sluggish"])
-            && says(&["machine", "box", "computer", "laptop", "server", "system"])
-        {
-            let status = self
-                .dispatcher
-                .call("machine_status", &json!({}), &self.app.scope(Arc::new(crate::contract::Silent)))
-                .await;
-            preface
-                .extend(status.map(|status| {
-                    format!("This machine now:\n{}\nName what is busy, and what is new.\n", status.text)
-                }));
-        }
-        preface += &agent.suggest_tools(request, told).await;
-        Ok(if preface.is_empty() { preface } else { format!("<context>\n{preface}</context>\n") })
     }
 }
 

@@ -3,6 +3,7 @@
 mod attachment;
 mod conversation;
 mod mcp;
+mod preface;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -231,9 +232,14 @@ impl App {
             shell,
             userland: Userland::detect(),
             folder: self.shell.resolve("."),
-            credentials: self.shell.sandbox.credentials(),
+            sandbox: self.shell.sandbox.clone(),
             aids: self.config.settings.suggest,
         }
+    }
+
+    /// The agent's shell is bash, whatever the user's is.
+    fn agents_place(&self) -> Place {
+        self.place(UserShell { name: "bash", program: "bash".into() })
     }
 
     pub fn plugins(&self) -> Plugins {

@@ -61,4 +61,10 @@ impl Message {
         let answers = ToolCall { id: call.id.clone(), name: call.name.clone(), args: Value::Null };
         Self { answers: Some(answers), ..Self::new(Role::Tool, text) }
     }
+
+    /// Whether it is the result of a call that failed or was refused.
+    pub fn reports_failure(&self) -> bool {
+        let is_status = |line: &str| line.starts_with("[exit status ") || line.starts_with("[stopped after ");
+        self.answers.is_some() && (self.text.starts_with("error: ") || self.text.lines().any(is_status))
+    }
 }

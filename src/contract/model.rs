@@ -33,6 +33,18 @@ pub struct ModelInfo {
     pub hosted: bool,
 }
 
+impl ModelInfo {
+    /// Every recent model of any size takes tool definitions, so one that does not is taken to need more help.
+    pub fn is_weak(&self) -> bool {
+        !self.tools
+    }
+
+    /// Whether its replies are begun for it, and ended as soon as they are complete.
+    pub fn is_led(&self) -> bool {
+        self.is_weak() && self.prefill
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     pub messages: Vec<Message>,

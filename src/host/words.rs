@@ -40,11 +40,21 @@ pub fn keywords(text: &str) -> Vec<String> {
     words
 }
 
+/// Whether `word` is one of the words of `list`.
+pub fn has(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|own| own == word)
+}
+
+/// Whether `text` has one of the words of `list`, in any letter case.
+pub fn says(text: &str, list: &str) -> bool {
+    text.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| has(list, word))
+}
+
 /// Whether a word in lower case says nothing about what is looked for.
 pub fn is_filler(word: &str) -> bool {
     const FILLER: &str = "a all an and are at be by can do does for from here how i in into is it me my of on or please \
                           that the their them this to was what which with you";
-    FILLER.split(' ').any(|filler| filler == word)
+    has(FILLER, word)
 }
 
 /// From 0 (no keyword shared) to 1 (all of them).

@@ -5,6 +5,7 @@ mod code;
 pub mod evolve;
 pub mod explain;
 pub mod finetune;
+pub mod steps;
 pub mod suggest;
 
 /// The name of a long workflow's folder. It sorts by time.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use choice::Choice;
-use rehearsal::{Rehearsal, Rehearsed};
+use rehearsal::Rehearsal;
 
 use super::Status;
 use crate::agent::{Dispatcher, Registry, Ruling, unattended};
@@ -24,12 +24,7 @@ use crate::ui::theme::Theme;
 use crate::ui::tty::Tty;
 use crate::ui::{self, Terminal, clipboard, text};
 use crate::workflows::explain::explain;
-use crate::workflows::suggest::Suggester;
-
-/// How often a command that fails in rehearsal goes back to the model.
-const REPAIRS: usize = 2;
-/// A mistake shows at once, so a command that is only printed is rehearsed no longer than this.
-const GLANCE: Duration = Duration::from_millis(300);
+use crate::workflows::suggest::{Rehearsed, Suggester};
 
 #[derive(clap::Args)]
 pub struct How {
@@ -59,12 +54,13 @@ pub struct Offer {
 
 impl Offer {
     pub async fn run(mut self) -> Status {
-        let mut command = self.suggest().await?;
-        let allowed = if self.app.config.settings.suggest.repair { REPAIRS } else { 0 };
         if self.how.print {
-            writeln!(std::io::stdout(), "{}", self.vetted(command, allowed).await?)?;
+            let command = interruptible(self.suggester.printable(&*self.terminal)).await?;
+            self.terminal.settle()?;
+            writeln!(std::io::stdout(), "{command}")?;
             return Ok(0);
         }
+        let (mut command, allowed) = (self.suggest().await?, self.suggester.repairs());
         let dispatcher = self.app.dispatcher(Registry::default(), self.how.yes);
         let tty = Tty::open().filter(|_| !self.how.yes && !self.how.dry_run);
         let mut repairs = allowed;
@@ -121,37 +117,6 @@ impl Offer {
             }
             return self.carry_out(&dispatcher, &command, &mut rehearsed).await;
         }
-    }
-
-    /// For a command that is only printed: the first that does not fail in a short rehearsal, or else `first`.
-    async fn vetted(&mut self, first: String, repairs: usize) -> Result<String> {
-        let mut command = first.clone();
-        for left in (0..=repairs).rev().filter(|_| repairs > 0) {
-            let rehearsed = interruptible(Rehearsal::start(&self.app, &command, GLANCE).finish(false)).await;
-            // The rehearsal's shell lacks the user's aliases and functions.
-            let is_real = |errors: &String| !errors.contains("not found") && !errors.contains("Unknown command");
-            // No preview will warn of it.
-            let meddles = |rehearsed: &Rehearsed| self.suggester.only_asks && preview::has_changes(&rehearsed.effects);
-            let errors = rehearsed.map(|rehearsed| match meddles(&rehearsed) {
-                true => Some("It changes files, and I only asked to see something.".into()),
-                false => rehearsed.failure().filter(is_real),
-            });
-            let next = match errors {
-                Ok(None) => return Ok(command),
-                Ok(Some(_)) if left == 0 => break,
-                Ok(Some(errors)) => {
-                    self.suggester.reject(&command, &errors);
-                    self.suggest().await
-                }
-                Err(error) => Err(error),
-            };
-            match next {
-                Ok(next) => command = next,
-                Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
-                Err(_) => break,
-            }
-        }
-        self.terminal.settle().map(|()| first)
     }
 
     async fn suggest(&mut self) -> Result<String> {

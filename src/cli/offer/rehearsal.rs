@@ -1,18 +1,18 @@
-//! A suggested command's confined run in the user's own shell, with its output held back until it is accepted.
+//! A suggested command's rehearsal as the user meets it: under way while they choose, and delivered once they accept.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
 use crate::app::App;
-use crate::contract::{Action, Context, Effect, Need, Output, Result, Silent};
-use crate::host::job::{Buffer, Ending, Held, Sink};
+use crate::contract::{Action, Context, Need, Output, Result};
+use crate::host::job::{Buffer, Ending, Held};
 use crate::host::platform::UserShell;
-use crate::host::sandbox::{self, Attempt, Trial};
-use crate::host::{blocking, privacy};
+use crate::host::{blocking, privacy, sandbox};
 use crate::ui::text::clip;
+use crate::workflows::suggest::Rehearsed;
 
 /// An accepted command that is still running after this shows its output as it comes, as `tail -f` must.
 const LIVE_AFTER: Duration = Duration::from_secs(1);
@@ -23,38 +23,11 @@ pub struct Rehearsal {
     output: Arc<Buffer>,
 }
 
-pub struct Rehearsed {
-    pub effects: Vec<Effect>,
-    command: String,
-    /// Or why it has yet to run.
-    ending: Result<Ending, Need>,
-    errors: String,
-    output: Arc<Buffer>,
-}
-
 impl Rehearsal {
     pub fn start(app: &App, command: &str, timeout: Duration) -> Self {
-        let (sandbox, folder, command, mut sink) =
-            (app.shell.sandbox.clone(), app.folder.clone(), command.to_owned(), Held::default());
+        let sink = Held::default();
         let output = sink.buffer.clone();
-        let running = Box::pin(async move {
-            let attempt = Attempt { text: &command, folder: &folder, timeout, frontend: &Silent };
-            let shell = UserShell::detect();
-            let fill = |child: &mut Command| {
-                child.args(shell.quiet_start()).args(["-c", &command]);
-                Ok(())
-            };
-            let mut trial = sandbox.rehearse(&attempt, shell.program.as_os_str(), fill, &mut sink).await?;
-            // The private folder goes when `ods` does, so a file left there, as by `mktemp`, has to be made for real.
-            if matches!(trial, Trial::Ran(_)) && sink.buffer.text(0).contains(&*sandbox.temp()?.to_string_lossy()) {
-                trial = Trial::Needs(Need::Outside(std::env::temp_dir()));
-            }
-            let (effects, ending) = match trial {
-                Trial::Ran(ran) => (ran.changes.map(Effect::Change).into_iter().collect(), Ok(ran.ending)),
-                Trial::Needs(need) => (vec![sandbox::unconfined(&command, need.clone(), String::new())], Err(need)),
-            };
-            Ok(Rehearsed { effects, command, ending, errors: sink.errors(), output: sink.buffer })
-        });
+        let running = Box::pin(Rehearsed::of(app.place(UserShell::detect()), command.into(), timeout, sink));
         Self { running, result: None, output }
     }
 
@@ -84,16 +57,6 @@ impl Rehearsal {
 }
 
 impl Rehearsed {
-    /// Its complaint, if it did nothing but complain. A `grep` that finds nothing has not failed.
-    pub fn failure(&self) -> Option<String> {
-        // A pipeline ends well even if its first program did not.
-        let is_pipeline = self.command.contains('|') && self.effects.is_empty() && self.ending.is_ok();
-        let failed = (matches!(self.ending, Ok(Ending::Status(1..))) || is_pipeline)
-            && !self.errors.trim().is_empty()
-            && self.output.text(0).is_empty();
-        failed.then(|| self.errors.clone())
-    }
-
     /// Indented lines on what the effects do not say.
     pub fn remarks(&self) -> String {
         match self.ending {

@@ -96,6 +96,10 @@ impl Analysis {
         matches!(self.kind, Kind::Log | Kind::JsonLines)
     }
 
+    pub fn has_likely_cause(&self) -> bool {
+        self.is_log() && self.log.findings(0).iter().any(|pick| pick.section == Section::Prelude)
+    }
+
     /// If the question `asks_why` and the log has a likely cause, its routine is left out.
     pub fn render(&self, lines: u64, budget: usize, asks_why: bool) -> Summary {
         let mut title = format!("Digest of {}, quoted with line numbers.", counted(lines, "line"));

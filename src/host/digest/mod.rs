@@ -18,6 +18,7 @@ mod vocabulary;
 mod words;
 
 use std::io::{self, Read};
+use std::sync::OnceLock;
 
 use bytesize::ByteSize;
 
@@ -41,9 +42,10 @@ pub struct Digest {
 pub struct Scan {
     question: String,
     totals: Totals,
-    held: Vec<u8>,
-    /// Takes over from `held` when the input outgrows it. Small input never pays for one.
-    analysis: Option<Box<Analysis>>,
+    /// `None` once the input has outgrown it.
+    held: Option<Vec<u8>>,
+    /// Input that is sent whole never pays for one.
+    analysis: OnceLock<Box<Analysis>>,
 }
 
 /// Reads to the end of the input. Lines that match `question` are favoured.
@@ -63,7 +65,8 @@ pub fn scan(reader: impl Read, question: &str) -> io::Result<Scan> {
     if let Some(analysis) = &mut analysis {
         analysis.finish();
     }
-    Ok(Scan { question: question.to_owned(), totals, held, analysis })
+    let held = analysis.is_none().then_some(held);
+    Ok(Scan { question: question.to_owned(), totals, held, analysis: analysis.map(OnceLock::from).unwrap_or_default() })
 }
 
 /// Digests text that is already in memory.
@@ -86,7 +89,7 @@ impl Scan {
 
     /// Whether there was nothing but white space.
     pub fn is_empty(&self) -> bool {
-        !self.is_binary() && self.analysis.is_none() && self.held.trim_ascii().is_empty()
+        !self.is_binary() && self.held.as_ref().is_some_and(|held| held.trim_ascii().is_empty())
     }
 
     pub fn asks_why(&self) -> bool {
@@ -95,7 +98,20 @@ impl Scan {
     }
 
     pub fn is_log(&self) -> bool {
-        self.analysis.as_ref().map_or_else(|| Analysis::of(&self.held, "").is_log(), |analysis| analysis.is_log())
+        self.analysis().is_log()
+    }
+
+    /// Whether it is a log in which something rare came just before a flood of trouble.
+    pub fn has_likely_cause(&self) -> bool {
+        self.analysis().has_likely_cause()
+    }
+
+    fn analysis(&self) -> &Analysis {
+        self.analysis.get_or_init(|| {
+            let mut analysis = Box::new(Analysis::of(self.held.as_deref().unwrap_or_default(), &self.question));
+            analysis.finish();
+            analysis
+        })
     }
 
     /// The text never exceeds `tokens`, as `tokens::estimate` counts them.
@@ -104,19 +120,10 @@ impl Scan {
             let text = clip(&format!("[binary data, {}, not shown]\n", self.size()), 0, tokens);
             return Digest { text, condensed: Some(format!("{} of binary data to a note of its size", self.size())) };
         }
-        if let Some(analysis) = &self.analysis {
-            return self.summarise(analysis, tokens);
-        }
-        let text = lines::printable(&self.held);
-        if estimate(&text) <= tokens {
+        if let Some(text) = self.held.as_deref().map(lines::printable).filter(|text| estimate(text) <= tokens) {
             return Digest { text, condensed: None };
         }
-        let mut analysis = Analysis::of(&self.held, &self.question);
-        analysis.finish();
-        self.summarise(&analysis, tokens)
-    }
-
-    fn summarise(&self, analysis: &Analysis, tokens: usize) -> Digest {
+        let analysis = self.analysis();
         let summary = analysis.render(self.lines(), tokens, self.asks_why());
         let (lines, size) = (counted(self.lines(), "line"), self.size());
         Digest {

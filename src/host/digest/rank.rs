@@ -29,8 +29,8 @@ pub struct Ranking<'a> {
     matches: Tally,
     /// The count of the largest template with each message.
     largest: HashMap<u64, u64>,
-    /// Where each flood of trouble began.
-    onsets: Vec<u64>,
+    /// Where each flood of trouble began, and the usual gap between its lines.
+    onsets: Vec<(u64, u64)>,
 }
 
 impl<'a> Ranking<'a> {
@@ -52,10 +52,13 @@ impl<'a> Ranking<'a> {
         }
         let mut ranking = Self { patterns, lines, budget, frequency, matches, largest, onsets: Vec::new() };
         let floods = patterns.templates.iter().filter(|template| {
-            template.class.trouble > Trouble::None
+            (template.class.trouble > Trouble::None || has_glog_warning(&template.first.text))
                 && (ranking.starts_late(template) || ranking.is_small_flood(template))
         });
-        ranking.onsets = floods.map(|template| template.first.order).take(CROWD).collect();
+        ranking.onsets = floods
+            .map(|flood| (flood.first.order, (flood.last.order - flood.first.order) / flood.count))
+            .take(CROWD)
+            .collect();
         ranking
     }
 
@@ -130,16 +133,17 @@ impl<'a> Ranking<'a> {
     /// A short log has room for only a few repeats, so less evidence has to do.
     fn is_small_flood(&self, template: &Template) -> bool {
         let (first, last) = (template.first.order, template.last.order);
-        self.lines < 1000
-            && template.class.trouble >= Trouble::Error
-            && template.count >= 3
-            && first * template.count > 2 * (last - first + 1)
+        self.lines < 1000 && template.count >= 3 && first * template.count > 2 * (last - first + 1)
     }
 
     /// A bonus for a line shortly before a flood of trouble, which is where causes are.
     pub fn foreboding(&self, line: &Kept) -> f32 {
-        let gaps = self.onsets.iter().filter_map(|onset| onset.checked_sub(line.order + 1));
-        gaps.min().map_or(0.0, |gap| 3.0 / (1.0 + gap as f32 / (20.0 + self.lines as f32 / 500.0)))
+        // A flood's first line comes about one of its usual gaps after its cause.
+        let bonus = |&(onset, usual): &(u64, u64)| {
+            let gap = onset.checked_sub(line.order + 1)? as f32;
+            Some(3.0 / (1.0 + gap / (20.0 + self.lines as f32 / 500.0 + 1.5 * usual as f32)))
+        };
+        self.onsets.iter().filter_map(bonus).fold(0.0, f32::max)
     }
 
     fn score(&self, template: &Template) -> f32 {
@@ -222,6 +226,11 @@ impl<'a> Ranking<'a> {
 /// Whether `count` events in a span of `during` would have shown in the `before` that preceded it, at that rate.
 pub fn is_onset(before: u64, count: u64, during: u64) -> bool {
     count >= 5 && before.saturating_mul(count) > 15 * during
+}
+
+/// Kubernetes and glog give the level as a letter before the date, as in `E0516`.
+fn has_glog_warning(line: &[u8]) -> bool {
+    matches!(line, [b'W' | b'E' | b'F', b'0' | b'1', b'0'..=b'9', b'0'..=b'3', b'0'..=b'9', b' ', ..])
 }
 
 fn trouble_score(trouble: Trouble) -> f32 {

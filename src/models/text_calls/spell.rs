@@ -26,11 +26,10 @@ pub fn spell_out(request: &mut Request) {
                     &format!("<tool_call>{{\"name\": {}, \"arguments\": {}}}</tool_call>", json!(name), spaced(&args));
             }
         }
+        let failed = message.reports_failure() && !message.text.starts_with("error: the user declined");
         if let Some(call) = message.answers.take() {
             message.role = Role::User;
             let result = message.text.trim_end();
-            let failed =
-                result.starts_with("error: ") && !result.contains("declined") || result.contains("[exit status");
             let next = if failed { include_str!("failed.md") } else { include_str!("worked.md") };
             message.text = format!("Result of {}:\n{result}\n\n{next}", call.name).trim_end().into();
         }

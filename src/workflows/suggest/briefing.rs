@@ -1,6 +1,6 @@
 //! What a weak model is told before it works as an agent, since it seldom thinks to look first.
 
-use super::mentions::{self, Mentions, quoted};
+use super::mentions::{Mentions, quoted};
 use super::{Place, examples, prompt};
 use crate::host::files::{Seen, TextFile};
 use crate::host::secrets;
@@ -10,7 +10,7 @@ const LARGEST_SHOWN: u64 = 800;
 
 /// The folder's names, the small files that `request` mentions, and a command like it. Empty if it is not about files.
 pub fn briefing(place: &Place, request: &str, seen: &Seen) -> String {
-    let entries = mentions::entries(&place.folder);
+    let entries = place.entries();
     let mentions = Mentions::of(request, &entries, |name| prompt::peek(place, name));
     let like = examples::like(&mentions, place, 1).pop().filter(|example| example.is_whole && example.likeness > 0.45);
     if mentions.paths.is_empty() && like.is_none() && !examples::asks_for_change(&mentions) {

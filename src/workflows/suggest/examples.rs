@@ -4,21 +4,21 @@ use std::collections::HashMap;
 
 use super::mentions::Mentions;
 use super::{Place, check};
-
-use crate::host::words::is_filler;
+use crate::host::words::{has, is_filler};
 
 /// A task, a tab and its command, with a slot in braces for each thing that a task may name.
 const BANK: &str = include_str!("examples.tsv");
 /// The first word of each line stands for the others.
 pub const SYNONYMS: &str = include_str!("synonyms.txt");
 /// For the slots that a task leaves open.
-const STAND_INS: [(&str, &str); 30] = [
+const STAND_INS: [(&str, &str); 31] = [
     ("d2", "out"),
     ("f", "notes.txt"),
     ("f2", "other.txt"),
     ("base", "notes.txt"),
     ("d", "src"),
     ("e", "txt"),
+    ("e2", "old"),
     ("n", "5"),
     ("n2", "9"),
     ("w", "hello"),
@@ -47,7 +47,7 @@ const STAND_INS: [(&str, &str); 30] = [
 const FILE_KINDS: [&str; 6] = ["{log}", "{csv}", "{json}", "{tar}", "{gz}", "{zip}"];
 /// An example that has one of these is shown only for a task that has it too. A model that is shown a deletion for a
 /// question may well copy it.
-const DECISIVE: &str = "{log} {csv} {json} {tar} {gz} {zip} {f} {f2} {d} {d2} {e} {date} {k} {k2} \
+const DECISIVE: &str = "{log} {csv} {json} {tar} {gz} {zip} {f} {f2} {d} {d2} {e} {e2} {date} {k} {k2} \
     without count sum average largest smallest delete move rename replace copy create compress archive extract append stage stash merg";
 /// These say what to do, where other words say what with.
 const TELLING: &str = "newest oldest unique contain commit branch sort per";
@@ -63,10 +63,6 @@ pub fn stem(word: &str) -> &str {
         short if short.len() <= 3 && word.len() > 3 => word.strip_suffix('s').unwrap_or(word),
         stem => stem,
     }
-}
-
-fn has(list: &str, word: &str) -> bool {
-    list.split(' ').any(|own| own == word)
 }
 
 fn terms<'a>(words: impl Iterator<Item = &'a str>, meanings: &HashMap<&str, &'a str>) -> Vec<&'a str> {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::examples::{SYNONYMS, stem};
 use super::peek::Peek;
+use crate::host::words::has;
 
 const MOST_ENTRIES: usize = 3000;
 const KINDS: [(&str, &str); 8] = [
@@ -264,6 +265,8 @@ impl Mentions {
         } else if is_digits(digits) || spelt.is_some() {
             self.fill(&["n", "n2"], spelt.map_or(digits.into(), |at| (at + 1).to_string()));
             self.words.extend(spelt.is_none().then(|| lower[digits.len()..].to_owned()));
+        } else if self.slots.contains_key("e") && word.starts_with(['*', '.']) && has("to in with", before) {
+            self.fill(&["e2"], quoted(lower.trim_start_matches(['*', '.'])));
         } else if let Some(ending) = ending.filter(is_plural_kind) {
             self.fill(&["e"], ending.into());
         } else if ["called", "named"].contains(&before)

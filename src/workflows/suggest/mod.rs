@@ -8,18 +8,23 @@ mod failure;
 mod mentions;
 mod peek;
 mod prompt;
+mod rehearsal;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use briefing::briefing;
 pub use failure::Failure;
+pub use mentions::{Mentions, quoted};
+pub use rehearsal::Rehearsed;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::{Error, Event, Frontend, Message, Model, Request, Result, Stop};
 use crate::host::changes::real_path;
-use crate::host::credentials::Credentials;
+use crate::host::job::Held;
 use crate::host::platform::{UserShell, Userland};
+use crate::host::sandbox::Sandbox;
 use crate::host::store::Example;
 use crate::host::syntax::Script;
 
@@ -28,21 +33,41 @@ const ATTEMPTS: usize = 3;
 /// How like the task an example must be for a weak model's reply to begin with it: at first, and after a failure.
 const SURE: [f32; 2] = [0.68, 0.4];
 const REPLY_TOKENS: usize = 200;
+/// How often a command that fails in rehearsal goes back to the model.
+const REPAIRS: usize = 2;
+/// A mistake shows at once, so a command that is only being vetted is rehearsed no longer than this.
+const GLANCE: Duration = Duration::from_millis(300);
 
 /// Where a command has to work.
+#[derive(Clone)]
 pub struct Place {
     pub shell: UserShell,
     pub userland: Userland,
     pub folder: PathBuf,
-    pub credentials: Credentials,
+    pub sandbox: Arc<Sandbox>,
     pub aids: Aids,
 }
 
 impl Place {
     /// A file of this folder whose content the model may be shown unasked.
-    fn readable(&self, name: &str) -> Option<PathBuf> {
+    pub(super) fn readable(&self, name: &str) -> Option<PathBuf> {
         let path = real_path(&self.folder.join(name));
-        (self.aids.peek && path.starts_with(real_path(&self.folder)) && !self.credentials.holds(&path)).then_some(path)
+        (self.aids.peek && path.starts_with(real_path(&self.folder)) && !self.sandbox.credentials().holds(&path))
+            .then_some(path)
+    }
+
+    pub(super) fn entries(&self) -> Vec<String> {
+        if self.aids.files { mentions::entries(&self.folder) } else { Vec::new() }
+    }
+
+    pub(super) fn mentions(&self, text: &str) -> Mentions {
+        Mentions::of(text, &self.entries(), |name| prompt::peek(self, name))
+    }
+
+    /// Whether a weak model's reply to `task` would begin with an example.
+    pub(super) fn has_example_for(&self, task: &str) -> bool {
+        let best = examples::like(&self.mentions(task), self, 1).pop();
+        best.is_some_and(|best| self.aids.examples && best.is_whole && best.likeness >= SURE[0])
     }
 }
 
@@ -54,11 +79,12 @@ pub struct Aids {
     pub files: bool,
     pub peek: bool,
     pub repair: bool,
+    pub steps: bool,
 }
 
 impl Default for Aids {
     fn default() -> Self {
-        Self { examples: true, files: true, peek: true, repair: true }
+        Self { examples: true, files: true, peek: true, repair: true, steps: true }
     }
 }
 
@@ -71,7 +97,7 @@ pub struct Suggester {
     /// Commands known not to work.
     failed: Vec<String>,
     draft: Option<examples::Worked>,
-    pub only_asks: bool,
+    only_asks: bool,
 }
 
 impl Suggester {
@@ -107,7 +133,53 @@ impl Suggester {
         self.follow_up(command, &format!("That failed:\n{}\nGive a corrected command.", errors.trim_end()));
     }
 
+    /// How often a command that failed may go back to the model.
+    pub fn repairs(&self) -> usize {
+        if self.place.aids.repair { REPAIRS } else { 0 }
+    }
+
+    /// A command to print. Nobody will see its preview, so it must not fail, nor change files in answer to a question.
+    pub async fn printable(&mut self, frontend: &dyn Frontend) -> Result<String> {
+        let only_asks = self.only_asks;
+        let objection = |rehearsed: &Rehearsed| match rehearsed.changes() {
+            Some(_) if only_asks => Some("It changes files, and I only asked to see something.".into()),
+            // The rehearsal's shell lacks the user's aliases and functions.
+            _ => rehearsed
+                .failure()
+                .filter(|errors| !errors.contains("not found") && !errors.contains("Unknown command")),
+        };
+        self.vetted(frontend, objection).await?.or_else(|first| first)
+    }
+
+    /// The first command whose short rehearsal meets no `objection`. Failing that, the first one of all, if any.
+    pub(super) async fn vetted(
+        &mut self,
+        frontend: &dyn Frontend,
+        objection: impl Fn(&Rehearsed) -> Option<String>,
+    ) -> Result<Result<String, Result<String>>> {
+        let mut first = None;
+        for _ in 0..=self.repairs() {
+            let command = match self.checked(frontend).await? {
+                Ok(command) if self.repairs() == 0 => return Ok(Ok(command)),
+                Ok(command) => command,
+                Err(error) => return Ok(Err(first.ok_or(error))),
+            };
+            let rehearsed = Rehearsed::of(self.place.clone(), command.clone(), GLANCE, Held::default()).await;
+            let Some(objection) = rehearsed.ok().and_then(|rehearsed| objection(&rehearsed)) else {
+                return Ok(Ok(command));
+            };
+            self.reject(&command, &objection);
+            first.get_or_insert(command);
+        }
+        Ok(Err(Ok(first.unwrap_or_default())))
+    }
+
     pub async fn suggest(&mut self, frontend: &dyn Frontend) -> Result<String> {
+        self.checked(frontend).await?
+    }
+
+    /// The inner error is the model's failure to find a command, and the outer one any other.
+    async fn checked(&mut self, frontend: &dyn Frontend) -> Result<Result<String>> {
         let mut problem = String::new();
         for attempt in 0..ATTEMPTS {
             frontend.show(Event::waiting(&self.model.info().name))?;
@@ -118,7 +190,7 @@ impl Suggester {
                 match known
                     .map_or_else(|| check::problem(&command, &self.task, &self.place), |known| Ok(Some(known)))?
                 {
-                    None => return Ok(command),
+                    None => return Ok(Ok(command)),
                     Some(problem) => rejected = rejected.or(Some((command, problem))),
                 }
             }
@@ -132,17 +204,17 @@ impl Suggester {
                 None => {}
             }
         }
-        Err(Error::new(format!("the model found no valid command: {problem}"))
-            .hint("reword the task, or choose a stronger model with -m"))
+        Ok(Err(Error::new(format!("the model found no valid command: {problem}"))
+            .hint("reword the task, or choose a stronger model with -m")))
     }
 
     /// Hangs up as soon as the command is complete, which stops the generation. A reply that was cut off is empty,
     /// because half a command can be a different, valid one.
     async fn reply(&mut self, attempt: usize, frontend: &dyn Frontend) -> Result<String> {
         let (info, mut messages) = (self.model.info(), self.messages.clone());
-        // A model with no tool support is a weak one. It spoils a good example more often than it improves one, and it
+        // A weak model spoils a good example more often than it improves one, and it
         // runs on after its command. A stronger one is left to write as it sees fit.
-        let is_led = info.prefill && !info.tools;
+        let is_led = info.is_led();
         let sure = SURE[usize::from(attempt > 0 || !self.failed.is_empty())];
         let opening =
             self.draft.take_if(|draft| is_led && draft.likeness >= sure).map(|draft| draft.command).unwrap_or_default();

@@ -1,7 +1,7 @@
 //! The prompt for a suggestion. Its fixed part comes first, so the server's cache serves every later task.
 
 use super::examples::Worked;
-use super::mentions::{self, Mentions, quoted};
+use super::mentions::{Mentions, quoted};
 use super::peek::Peek;
 use super::{Place, examples};
 use crate::contract::Message;
@@ -41,7 +41,7 @@ pub struct Prompt {
 pub fn build(place: &Place, lead: &str, task: &str, learned: &[Example]) -> Prompt {
     let (shell, os, userland) = (place.shell.name, std::env::consts::OS, place.userland.name());
     let instructions = format!(include_str!("instructions.md"), shell = shell, os = os, userland = userland);
-    let entries = if place.aids.files { mentions::entries(&place.folder) } else { Vec::new() };
+    let entries = place.entries();
     let mentions = Mentions::of(task, &entries, |name| peek(place, name));
     let general = if place.aids.examples { examples::like(&mentions, place, EXAMPLES) } else { Vec::new() };
 
