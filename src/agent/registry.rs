@@ -52,6 +52,11 @@ impl Registry {
         }
     }
 
+    /// Whether a tool of just this name is registered. The toolboxes are not asked.
+    pub fn has(&self, name: &str) -> bool {
+        self.tools.iter().any(|entry| entry.name == name)
+    }
+
     /// Of the registered tools that wait for no cue.
     pub fn specs(&self) -> Vec<ToolSpec> {
         self.specs_of(|tool| tool.cues().is_empty())

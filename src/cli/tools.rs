@@ -67,8 +67,7 @@ pub async fn run(global: &Global, command: Command) -> Status {
             writeln!(stdout, "tools are now found by meaning as well as by words")?;
         }
         Command::New { name } => {
-            if !plugins::is_valid_name(&name) || app.registry().specs_of(|_| true).iter().any(|spec| spec.name == name)
-            {
+            if !plugins::is_valid_name(&name) || app.registry().has(&name) {
                 return Err(Error::usage(format!("a plugin cannot be named {name:?}"))
                     .hint("use letters, digits, _ and -, and no built-in tool's name"));
             }

@@ -164,10 +164,9 @@ fn save(app: &App, server: &Server) -> Result<bool> {
 
 fn announce(app: &App, server: &Server, catalog: &Catalog) -> Result<()> {
     say(&format!("Added {}: {}.", server.name, super::list::counts(catalog)))?;
-    for built_in in app.registry().specs_of(|_| true) {
-        if catalog.tools.iter().any(|tool| tool.name == built_in.name) {
-            say(&format!("A built-in tool hides {}; add the server under another name to use it.", built_in.name))?;
-        }
+    let registry = app.registry();
+    for hidden in catalog.tools.iter().filter(|tool| registry.has(&tool.name)) {
+        say(&format!("A built-in tool hides {}; add the server under another name to use it.", hidden.name))?;
     }
     Ok(())
 }

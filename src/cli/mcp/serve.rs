@@ -59,7 +59,7 @@ impl ServerHandler for Service {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        if self.dispatcher.registry.specs_of(|_| true).iter().all(|spec| spec.name != request.name) {
+        if !self.dispatcher.registry.has(&request.name) {
             return Err(ErrorData::invalid_params(format!("there is no tool \"{}\"", request.name), None));
         }
         // The words come from another program's model, which may have read anything.
