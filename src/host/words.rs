@@ -27,12 +27,16 @@ fn sorted(name: &str) -> Vec<char> {
     letters
 }
 
-/// The distinct words that carry a text's meaning, in lower case and the singular.
-pub fn keywords(text: &str) -> Vec<String> {
-    let mut words: Vec<_> = text
-        .split(|c: char| !c.is_alphanumeric())
+/// The words that carry a text's meaning, in lower case.
+pub fn telling(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !c.is_alphanumeric())
         .map(str::to_lowercase)
         .filter(|word| !word.is_empty() && !is_filler(word))
+}
+
+/// The distinct `telling` words without a plural's `s`. They are for comparing with each other: "boss" loses one too.
+pub fn keywords(text: &str) -> Vec<String> {
+    let mut words: Vec<_> = telling(text)
         .map(|word| word.strip_suffix('s').filter(|stem| stem.len() > 2).map(str::to_owned).unwrap_or(word))
         .collect();
     words.sort_unstable();

@@ -104,3 +104,12 @@ fn a_fact_from_a_file_needs_approval_and_the_users_own_does_not() {
         .stderr_has("may have come from a file");
     world.ods(&["memory"]).run().ok().stdout_is("   1  The user's editor is helix\n");
 }
+
+#[test]
+fn a_fact_is_found_by_a_word_that_ends_in_s() {
+    let world = World::new();
+    world.ods(&["memory", "add", "The boss keeps the address of our dependencies"]).run().ok();
+    for word in ["boss", "address", "addresses", "dependencies"] {
+        world.ods(&["memory", "search", word]).run().ok().stdout_has("The boss keeps");
+    }
+}

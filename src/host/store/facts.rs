@@ -1,5 +1,7 @@
 //! Durable facts about the user and their work.
 
+use std::collections::BTreeSet;
+
 use rusqlite::{Connection, Row, TransactionBehavior};
 use serde::Serialize;
 
@@ -69,8 +71,9 @@ impl Store {
 
     /// The facts that share most with `text`, best first.
     pub fn recall(&self, text: &str, most: u32) -> Result<Vec<Fact>> {
-        // Keywords are letters and digits only, so in quotes they cannot be read as operators.
-        let terms: Vec<_> = words::keywords(text).iter().take(60).map(|word| format!("\"{word}\"")).collect();
+        // The index stems words itself. They are letters and digits only, so in quotes they cannot be operators.
+        let distinct: BTreeSet<_> = words::telling(text).collect();
+        let terms: Vec<_> = distinct.iter().take(60).map(|word| format!("\"{word}\"")).collect();
         if terms.is_empty() {
             return Ok(Vec::new());
         }
