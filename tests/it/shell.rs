@@ -30,6 +30,13 @@ fn state_survives_whatever_the_commands_do() {
 }
 
 #[test]
+fn a_variable_that_only_starts_like_one_of_bashs_own_is_kept() {
+    let results =
+        World::new().shell_results(&["export EPOCHS=10 COMP_LEVEL=9 BASHRC=x", "echo $EPOCHS $COMP_LEVEL $BASHRC"]);
+    assert_eq!(results[1], "10 9 x");
+}
+
+#[test]
 fn file_tools_follow_the_shell_into_a_folder() {
     let world = World::new();
     world.write("sub/a.txt", "inside");

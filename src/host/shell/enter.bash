@@ -18,7 +18,8 @@ __ods_save() {
             __ods_kept=()
             for __ods_name in "${__ods_names[@]}"; do
                 case $__ods_name in
-                    __ods_* | BASH* | COMP_* | EPOCH* | _ | DIRSTACK | EUID | FUNCNAME | GROUPS | HISTCMD | IFS) ;;
+                    __ods_* | BASH | BASH_* | BASHOPTS | BASHPID | COMP_WORDBREAKS | EPOCHREALTIME | EPOCHSECONDS) ;;
+                    _ | DIRSTACK | EUID | FUNCNAME | GROUPS | HISTCMD | IFS) ;;
                     LINENO | OPTIND | PIPESTATUS | PPID | PWD | RANDOM | SECONDS | SHELLOPTS | SHLVL | SRANDOM | UID) ;;
                     GIT_CONFIG_PARAMETERS | GIT_OPTIONAL_LOCKS | PYTHONDONTWRITEBYTECODE | TMPDIR) ;;
                     *) __ods_kept+=("$__ods_name") ;;
