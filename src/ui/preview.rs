@@ -68,8 +68,12 @@ pub fn render(effects: &[Effect], detail: Detail, theme: Theme) -> String {
                     } else {
                         String::new()
                     };
-                    let lines = || diff.lines().filter(|line| !line.starts_with('\\') || detail == Detail::Diff);
-                    for changed in lines().filter(|_| detail == Detail::Diff || lines().count() <= 2 * GLANCE) {
+                    let lines: Vec<_> =
+                        diff.lines().filter(|line| !line.starts_with('\\') || detail == Detail::Diff).collect();
+                    if detail != Detail::Diff && lines.len() > 2 * GLANCE {
+                        continue;
+                    }
+                    for changed in lines {
                         let style = [('-', theme.bad), ('+', theme.good)]
                             .into_iter()
                             .find(|(mark, _)| changed.starts_with(*mark));

@@ -95,3 +95,16 @@ fn a_cancelled_command_stops_and_the_next_call_is_served() {
     running.wait_for_stdout("4242");
     eventually("the command stops", || !is_sleeping());
 }
+
+#[test]
+fn a_new_file_of_very_many_lines_is_previewed_at_once() {
+    let world = World::new();
+    let mut running = greeted(&world, &["mcp", "serve"]);
+    let arguments = json!({"path": "flags.txt", "content": "1\n".repeat(300_000)});
+    send(
+        &mut running,
+        json!({"id": "big", "method": "tools/call", "params": {"name": "write_file", "arguments": arguments}}),
+    );
+    running.wait_for_stdout("created  flags.txt");
+    assert!(!world.exists("flags.txt"));
+}
