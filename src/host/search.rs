@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 
+use super::tokens::estimate;
 use crate::contract::{Context, Result};
 
 /// Longer lines are cut in results.
@@ -52,7 +53,7 @@ impl Listing {
     pub fn push(&mut self, line: std::fmt::Arguments<'_>) {
         if self.omitted == 0 {
             let line = format!("{line}\n");
-            if let Some(left) = self.tokens_left.checked_sub(super::tokens::estimate(&line)) {
+            if let Some(left) = self.tokens_left.checked_sub(estimate(&line)) {
                 self.tokens_left = left;
                 self.text.push_str(&line);
                 return;
@@ -85,13 +86,16 @@ pub fn lines_from(reader: impl Read, first: u64, count: u64, tokens: usize) -> i
         if (&mut reader).take(4 * SHOWN as u64).read_until(b'\n', &mut line)? == 0 {
             return Ok(listing.finish(&format!("[there are only {} lines]", number - 1)));
         }
-        let cut = !line.ends_with(b"\n") && reader.skip_until(b'\n')? > 1;
+        let mut cut = !line.ends_with(b"\n") && reader.skip_until(b'\n')? > 1;
         if number >= first {
-            listing.push(format_args!(
-                "{number}: {}{}",
-                String::from_utf8_lossy(&line).trim_end(),
-                if cut { "…" } else { "" }
-            ));
+            let text = String::from_utf8_lossy(&line);
+            let mut text = text.trim_end();
+            let numbered = |text: &str, cut: bool| format!("{number}: {text}{}\n", if cut { "…" } else { "" });
+            // Otherwise the reader would be told to continue at the very line that it asked for.
+            while number == first && !text.is_empty() && estimate(&numbered(text, cut)) > listing.tokens_left {
+                (text, cut) = (&text[..text.floor_char_boundary(text.len() * 7 / 8)], true);
+            }
+            listing.push(format_args!("{}", numbered(text, cut).trim_end_matches('\n')));
         }
         if listing.is_full() {
             return Ok(format!("{}[continues at line {number}]", listing.text));

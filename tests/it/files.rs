@@ -87,3 +87,11 @@ fn a_reason_for_saying_no_reaches_the_model() {
     terminal.wait_for("ell why").send("t").wait_for("why not>").enter("use b.txt").wait_for("understood");
     assert!(world.server.prompt(1).contains("declined: use b.txt") && !world.exists("a.txt"));
 }
+
+#[test]
+fn a_line_that_alone_is_over_the_budget_is_shown_in_part() {
+    let world = World::new();
+    world.write("wide.csv", format!("head\n{}", format!("{}\n", "12345,".repeat(400)).repeat(2)));
+    let read = call(&world, "read_file", json!({"path": "wide.csv", "line": 2})).ok();
+    read.stdout_has("2: 12345,12345,").stdout_has("…\n[continues at line 3]");
+}
