@@ -38,6 +38,13 @@ fn a_paste_and_continued_lines_are_one_message() {
 }
 
 #[test]
+fn a_scripts_continued_lines_keep_their_backslashes() {
+    let world = talkative();
+    world.ods(&[]).stdin("why does this fail: make \\\n  all\n!expr 40\\\n00 + 242\n").run().ok().stdout_has("4242");
+    assert!(last_message(&world, 0).ends_with("make \\\n  all"), "{}", last_message(&world, 0));
+}
+
+#[test]
 fn dumb_and_mute_terminals_and_pipes_get_plain_mode() {
     for dumb in [true, false] {
         let world = talkative();

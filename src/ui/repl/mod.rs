@@ -95,7 +95,6 @@ impl Editor {
             reedline.run_edit_commands(&[EditCommand::Clear, EditCommand::InsertString(draft)]);
             match reedline.read_line(&prompt) {
                 Ok(signal) => Ok((signal, Some(reedline))),
-
                 Err(_) => {
                     drop(reedline);
                     Ok((read_plain(&prompt.plain(), &flag)?, None))
@@ -117,7 +116,7 @@ impl Editor {
         };
         self.reedline = reedline;
         Ok(match signal {
-            Signal::Success(line) => Input::Line(line.replace("\\\n", "\n").replace("\r\n", "\n").replace('\r', "\n")),
+            Signal::Success(line) => Input::Line(message(&line)),
             Signal::CtrlD => Input::End,
             Signal::ExternalBreak(draft) => {
                 self.draft = draft;
@@ -127,6 +126,17 @@ impl Editor {
             _ => Input::Line(String::new()),
         })
     }
+}
+
+/// What was typed, without the backslashes that only asked for another line. Those of a `!` command are the shell's,
+/// and one after a blank is taken for part of a pasted script.
+fn message(typed: &str) -> String {
+    let typed = typed.replace("\r\n", "\n").replace('\r', "\n");
+    let unmarked = |line: &str| match line.strip_suffix("\\\n") {
+        Some(text) if !typed.starts_with('!') && !text.ends_with([' ', '\t']) => format!("{text}\n"),
+        _ => line.to_owned(),
+    };
+    typed.split_inclusive('\n').map(unmarked).collect()
 }
 
 /// The line editor has to know where the cursor is, and would wait for an answer at every prompt.
