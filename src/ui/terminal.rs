@@ -27,6 +27,8 @@ pub struct Terminal {
 struct Screen {
     /// `None` when stdout is not a terminal.
     markdown: Option<Renderer>,
+    /// For the answer then, since piped text often reaches a terminal after all.
+    escaper: text::Escaper,
     mid_line: bool,
     status: Status,
     /// When the thinking that is going on began.
@@ -197,8 +199,7 @@ impl Screen {
             Some(renderer) => renderer.push(reply, columns() - usize::from(self.turn.is_some())),
             None => {
                 self.mid_line = !reply.ends_with('\n');
-                // Piped text often reaches a terminal after all.
-                text::escape(reply).into_owned()
+                self.escaper.push(reply)
             }
         };
         print(&shown)
@@ -209,8 +210,7 @@ impl Screen {
         self.hide_typed();
         match &mut self.markdown {
             Some(renderer) => print(&renderer.finish(columns())),
-            None if std::mem::take(&mut self.mid_line) => print("\n"),
-            None => Ok(()),
+            None => print(&(self.escaper.finish() + if std::mem::take(&mut self.mid_line) { "\n" } else { "" })),
         }
     }
 

@@ -42,6 +42,31 @@ pub fn escape(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// `escape` for text that arrives in pieces, which may part an emoji from its joiner or its variation selector.
+#[derive(Default)]
+pub struct Escaper {
+    /// The last cluster, which the next piece may add to.
+    open: String,
+    /// How much of it has been given out: all that comes before its first invisible character.
+    given: usize,
+}
+
+impl Escaper {
+    pub fn push(&mut self, piece: &str) -> String {
+        let text = std::mem::take(&mut self.open) + piece;
+        let (closed, open) = text.split_at(text.grapheme_indices(true).next_back().map_or(0, |(at, _)| at));
+        let visible = open.find(is_hidden).unwrap_or(open.len());
+        self.open = open.into();
+        (escape(closed).into_owned() + &open[..visible]).split_off(std::mem::replace(&mut self.given, visible))
+    }
+
+    /// Gives what was held back.
+    pub fn finish(&mut self) -> String {
+        let Self { open, given } = std::mem::take(self);
+        escape(&open)[given..].into()
+    }
+}
+
 /// The columns that one line of escaped, unstyled text takes.
 pub fn width(text: &str) -> usize {
     // Terminals lay out one cluster at a time, so ligatures between clusters must not count.

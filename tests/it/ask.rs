@@ -66,6 +66,14 @@ fn binary_input_and_a_missing_question_are_named() {
 }
 
 #[test]
+fn a_piped_answer_keeps_emoji_that_arrive_in_pieces_and_still_names_what_is_hidden() {
+    let world = World::new();
+    let pieces = ["⚠", "\u{fe0f} 1", "\u{fe0f}", "\u{20e3} 👩", "\u{200d}", "💻 a", "\u{200d}", "\x1b"];
+    world.server.reply(Reply::chunks(&pieces));
+    world.ods(&["ask", "hi"]).run().ok().stdout_is(&format!("{}<U+200D>␛\n", pieces[..6].concat()));
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let world = World::new();
     world.server.reply(Reply::chunks(&["line\n"; 50]).paced(std::time::Duration::from_millis(20)));
