@@ -95,3 +95,21 @@ fn a_line_that_alone_is_over_the_budget_is_shown_in_part() {
     let read = call(&world, "read_file", json!({"path": "wide.csv", "line": 2})).ok();
     read.stdout_has("2: 12345,12345,").stdout_has("…\n[continues at line 3]");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn what_is_written_in_a_shared_folder_gets_its_group() {
+    use std::os::unix::fs::MetadataExt;
+
+    let world = World::new();
+    let shared = world.mkdir("shared");
+    if rustix::process::geteuid().is_root() {
+        std::os::unix::fs::chown(&shared, None, Some(1)).unwrap();
+    }
+    std::fs::set_permissions(&shared, PermissionsExt::from_mode(0o2775)).unwrap();
+    call(&world, "write_file", json!({"path": "shared/new/a.txt", "content": "ours"})).ok();
+    let [top, folder, file] = ["", "new", "new/a.txt"].map(|name| shared.join(name).metadata().unwrap());
+    assert_eq!((folder.gid(), folder.mode() & 0o2000, file.gid()), (top.gid(), 0o2000, top.gid()));
+    world.ods(&["undo"]).run().ok();
+    assert!(!world.exists("shared/new"));
+}

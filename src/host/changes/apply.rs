@@ -85,8 +85,12 @@ pub fn perform(list: &[Change], mut in_place: impl FnMut(usize) -> io::Result<()
                 (Kind::Folder, _) if folders.contains(path.as_path()) => Ok(()),
                 (Kind::Folder, _) => fs::create_dir(path),
                 (Kind::Link(target), _) => place(path, after, |part| symlink(target, part)),
-                (_, Content::Replaced(source)) => place(path, after, |part| links.link_or_copy(source, part, true))
-                    .map(|()| links.moved(source, path)),
+                (_, Content::Replaced(source)) => {
+                    // A link would keep the source's group, where a copy gets that of a shared folder.
+                    let share = source.metadata().is_ok_and(|file| file.gid() == after.owner.1);
+                    place(path, after, |part| links.link_or_copy(source, part, share))
+                        .map(|()| links.moved(source, path))
+                }
                 (_, content) => in_place(index)
                     .and_then(|()| content.source().map_or(Ok(()), |source| rewrite(source, path)))
                     .and_then(|()| set_metadata(path, after)),

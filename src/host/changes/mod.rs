@@ -19,6 +19,8 @@ pub use undo::Pick;
 
 use crate::contract::{Change, Changes, Content, Context, Error, Kind, Node, Result};
 
+const SETGID: u32 = 0o2000;
+
 /// What is at `path` itself, without following a link.
 fn inspect(path: &Path) -> io::Result<Option<(Node, Metadata)>> {
     let metadata = match path.symlink_metadata() {
@@ -112,6 +114,13 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<Changes> {
             }
             let after = before.clone().or(node(&folder)?).map(|after| Node { modified: fresh.modified, ..after });
             list.insert(0, Change { path: parent.into(), before, after, content: Content::Kept });
+        }
+        // A shared folder passes its group on, and to a new folder that habit too.
+        if let Some(shared) = list[0].before.clone().filter(|top| top.is_folder() && top.mode & SETGID != 0) {
+            for made in list[1..].iter_mut().filter_map(|change| change.after.as_mut()) {
+                made.owner.1 = shared.owner.1;
+                made.mode |= if made.is_folder() { SETGID } else { 0 };
+            }
         }
         Ok(list)
     };
