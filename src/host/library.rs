@@ -115,13 +115,16 @@ impl Page {
             let mut lines = head.lines().skip_while(|line| {
                 !line.split_once(':').is_some_and(|(name, _)| name.trim_end().eq_ignore_ascii_case(key))
             });
-            let first = Some(lines.next()?.split_once(':')?.1.trim())
-                .filter(|first| ![">", ">-", "|", "|-", ""].contains(first));
-            let value = first
+            let first = lines.next()?.split_once(':')?.1.trim();
+            // A description is shown on one line, while each line of a script is a command.
+            let separator = if key == "run" && first.starts_with('|') { "\n" } else { " " };
+            let value = Some(first)
+                .filter(|first| ![">", ">-", "|", "|-", ""].contains(first))
                 .into_iter()
-                .chain(lines.take_while(|line| line.starts_with(' ')).map(str::trim))
+                .chain(lines.take_while(|line| line.starts_with(' ') || line.is_empty()).map(str::trim))
+                .filter(|line| !line.is_empty())
                 .collect::<Vec<_>>()
-                .join(" ");
+                .join(separator);
             let unquoted = ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote));
             Some(unquoted.unwrap_or(&value).to_owned())
         };

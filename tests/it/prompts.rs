@@ -30,6 +30,16 @@ fn commit_fetches_the_diff_itself_and_says_when_there_is_none() {
 }
 
 #[test]
+fn each_line_of_a_run_block_is_a_command() {
+    let world = World::new();
+    world.server.always(Reply::text("ok"));
+    world
+        .write(world.ods_home.join("commands/sums.md"), "---\nrun: |\n  expr 40 + 2\n\n  expr 70 + 7\n---\nAdd these.");
+    world.ods(&["ask", "/sums"]).run().ok();
+    assert!(world.server.prompt(0).contains("42\n77"), "{}", world.server.prompt(0));
+}
+
+#[test]
 fn a_skill_loads_only_when_used_and_a_projects_only_once_trusted() {
     let world = World::new();
     world.write(
