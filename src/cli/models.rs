@@ -64,8 +64,7 @@ async fn list(global: &Global, as_json: bool) -> Result<()> {
         writeln!(io::stdout(), "{}", escape(row.trim_end()))?;
     }
     if let Err(error) = &model {
-        let hint = error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
-        ui::report(&escape(&format!("{error}{hint}")));
+        ui::report(&escape(&format!("{error:#}")));
     }
     Ok(())
 }

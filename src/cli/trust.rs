@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use super::Status;
 use crate::config::{Contents, Paths, Project};
 use crate::contract::{Error, Result};
-use crate::host::mcp;
+use crate::host::{mcp, private};
 use crate::ui::text::escape;
 use crate::ui::tty::{Key, Tty};
 
@@ -34,7 +34,7 @@ pub async fn run(args: Args) -> Status {
     say(&format!("{folder} holds:"))?;
     show(&contents)?;
     let servers = project.folder.join(mcp::FILE);
-    for (name, server) in mcp::definitions(&servers, &mcp::read(&servers)?)? {
+    for (name, server) in mcp::definitions(&servers, &private::read(&servers)?)? {
         say(&format!(
             "It adds the MCP server {name}: {}",
             if server.url.is_empty() { server.command_line() } else { server.url }

@@ -1,14 +1,13 @@
 //! One source of settings, checked by itself so that a mistake is named where it was made.
 
 use std::fmt::{self, Display};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
 use super::Settings;
-use crate::contract::{Context, Error, Result};
-use crate::host::words;
+use crate::contract::{Error, Result};
+use crate::host::{private, words};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Source {
@@ -38,7 +37,7 @@ pub struct Layer {
 impl Layer {
     /// A file that does not exist sets nothing.
     pub fn from_file(path: &Path) -> Result<Self> {
-        Self::from_text(path, &read(path)?)
+        Self::from_text(path, &private::read(path)?)
     }
 
     pub fn from_text(path: &Path, text: &str) -> Result<Self> {
@@ -67,13 +66,6 @@ impl Layer {
         let mut parts = key.split('.');
         let first = parts.next().and_then(|part| self.table.get(part));
         first.and_then(|first| parts.try_fold(first, |value, part| value.get(part))).is_some()
-    }
-}
-
-pub fn read(path: &Path) -> Result<String> {
-    match std::fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
-        text => text.context(format!("cannot read {}", path.display())),
     }
 }
 

@@ -33,7 +33,7 @@ pub fn unset(file: &Path, key: &str) -> Result<()> {
 
 fn change(file: &Path, key: &str, edit: impl FnOnce(&mut dyn TableLike, &str) -> Result<()>) -> Result<()> {
     let _turn = private::lock_beside(file)?;
-    let old = layer::read(file)?;
+    let old = private::read(file)?;
     let mut document = match old.parse::<DocumentMut>() {
         Ok(document) => document,
         Err(error) => return Layer::from_text(file, &old).and(Err(Error::new(error))),

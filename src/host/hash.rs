@@ -3,10 +3,10 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
 
-use ring::digest::{Context, Digest, SHA256};
+use ring::digest::{Context, Digest, SHA256, digest};
 
 pub fn of(bytes: impl AsRef<[u8]>) -> String {
-    of_reader(bytes.as_ref()).expect("reading a slice cannot fail")
+    hex(digest(&SHA256, bytes.as_ref()))
 }
 
 pub fn of_reader(mut input: impl Read) -> io::Result<String> {

@@ -1,7 +1,7 @@
 //! Folders and files that only their owner can read.
 
 use std::fs::{DirBuilder, File};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,14 @@ use crate::contract::{Context, Result};
 
 pub fn create_folder(folder: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder).context(format!("cannot create {}", folder.display()))
+}
+
+/// A file that does not exist is empty.
+pub fn read(path: &Path) -> Result<String> {
+    match std::fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+        text => text.context(format_args!("cannot read {}", path.display())),
+    }
 }
 
 /// Replaces the file at `path` in one step, so that a reader or a crash finds the old content or the new.

@@ -1,7 +1,10 @@
 //! The one place that starts programs.
 
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -9,6 +12,7 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use tokio::io::AsyncWriteExt;
 
 use super::digest::condense;
+use super::secrets;
 use crate::contract::{Context, Error, Result};
 
 /// A command whose stdin is closed, so that it can never eat the user's piped input or keys by accident.
@@ -96,4 +100,16 @@ pub fn from_words(words: &[&str]) -> Command {
 pub fn detach(command: &mut Command) {
     // SAFETY: `setsid` is async-signal-safe.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
+/// The end of a log, which tends to say why a server stopped.
+pub fn last_words(log: &Path) -> Option<String> {
+    let (mut file, mut tail) = (File::open(log).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(2000))).ok()?;
+    file.take(2000).read_to_end(&mut tail).ok()?;
+    let text = String::from_utf8_lossy(&tail);
+    let mut lines = text.lines().rev().map(str::trim).filter(|line| !line.is_empty());
+    // A stack trace may follow the line that matters.
+    let line = lines.clone().find(|line| line.contains("Error") && line.contains(": ")).or(lines.next())?;
+    Some(secrets::mask(line).chars().take(300).collect())
 }

@@ -1,8 +1,7 @@
 //! Starts a model server on this machine, to outlive `ods`, and waits until it answers.
 
 use std::fs::OpenOptions;
-
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -68,12 +67,7 @@ pub async fn start(
             None if started.elapsed() > options.silence => format!("is not up after {} s", options.silence.as_secs()),
             _ => continue,
         };
-        return Err(Error::new(format!("{name} {problem}{}", last_words(&log))).hint(format!("see {}", log.display())));
+        let words = process::last_words(&log).map(|words| format!(": {words}")).unwrap_or_default();
+        return Err(Error::new(format!("{name} {problem}{words}")).hint(format!("see {}", log.display())));
     }
-}
-
-fn last_words(log: &Path) -> String {
-    let log = std::fs::read(log).unwrap_or_default();
-    let text = String::from_utf8_lossy(&log);
-    text.lines().rfind(|line| !line.trim().is_empty()).map(|line| format!(": {line}")).unwrap_or_default()
 }

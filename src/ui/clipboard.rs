@@ -6,6 +6,7 @@ use base64::Engine;
 
 use super::tty::Tty;
 use crate::contract::{Context, Error, Result};
+use crate::host::process;
 
 /// On X11 the text is served by its owner, so the handle has to live on.
 static CLIPBOARD: Mutex<Option<arboard::Clipboard>> = Mutex::new(None);
@@ -40,9 +41,8 @@ fn hand_over(text: &str) -> bool {
         ("DISPLAY", &["xsel", "-ib"]),
     ];
     programs.iter().filter(|(display, _)| std::env::var_os(display).is_some()).any(|(_, words)| {
-        let mut program = crate::host::process::command(words[0]);
         let started =
-            program.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+            process::from_words(words).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         started.is_ok_and(|mut child| {
             let sent = child
                 .stdin

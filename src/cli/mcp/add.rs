@@ -11,6 +11,7 @@ use crate::app::App;
 use crate::cli::Status;
 use crate::contract::{Context, Error, Event, Frontend, Result};
 use crate::host::mcp::{self, Catalog, Definition, OAuth, Server};
+use crate::host::private;
 use crate::ui::{Terminal, report_error};
 
 #[derive(clap::Args)]
@@ -88,7 +89,7 @@ pub async fn add(app: &App, args: Args) -> Result<()> {
     let taken = || {
         Error::usage(format!("there already is a server {name}")).hint(format!("first run \"ods mcp remove {name}\""))
     };
-    if mcp::definitions(&app.mcp.file, &mcp::read(&app.mcp.file)?)?.iter().any(|(other, _)| *other == name) {
+    if mcp::definitions(&app.mcp.file, &private::read(&app.mcp.file)?)?.iter().any(|(other, _)| *other == name) {
         return Err(taken());
     }
     let server = app.mcp.unsaved(name.clone(), args.definition()?);

@@ -1,14 +1,13 @@
 //! `mcp.json`, in the shape that other clients use too.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use crate::contract::{Context, Error, Result};
+use crate::contract::{Error, Result};
 use crate::host::private;
 
 /// Leaves room for the tool's own name in the 64 characters that model servers take.
@@ -75,14 +74,6 @@ pub fn label(name: &str) -> String {
     name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '-' }).take(LONGEST_NAME).collect()
 }
 
-/// A file that does not exist is empty.
-pub fn read(file: &Path) -> Result<String> {
-    match std::fs::read_to_string(file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
-        text => text.context(format_args!("cannot read {}", file.display())),
-    }
-}
-
 /// The servers in `text`, by label.
 pub fn definitions(file: &Path, text: &str) -> Result<Vec<(String, Definition)>> {
     let mut found: Vec<(String, Definition)> = Vec::new();
@@ -103,7 +94,7 @@ pub fn definitions(file: &Path, text: &str) -> Result<Vec<(String, Definition)>>
 /// Changes the table of servers, and keeps whatever else the file holds.
 pub fn edit<T>(file: &Path, change: impl FnOnce(&mut Map<String, Value>) -> Result<T>) -> Result<T> {
     let _lock = private::lock_beside(file)?;
-    let mut document = document(file, &read(file)?)?;
+    let mut document = document(file, &private::read(file)?)?;
     let outcome = change(table(file, &mut document)?)?;
     private::replace(&private::link_target(file), format!("{document:#}\n").as_bytes())?;
     Ok(outcome)

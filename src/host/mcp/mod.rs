@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 
 pub use catalog::{Catalog, Listed, summary};
 pub use connection::finish;
-pub use definition::{Definition, OAuth, definitions, edit, label, read};
+pub use definition::{Definition, OAuth, definitions, edit, label};
 pub use oauth::Login;
 pub use server::{Grants, Server};
 
@@ -46,14 +46,14 @@ pub struct Servers {
 
 impl Servers {
     pub fn new(file: PathBuf, project_file: Option<PathBuf>, folders: Folders) -> Self {
-        let project = project_file.map(|file| (file.clone(), read(&file)));
+        let project = project_file.map(|file| (file.clone(), private::read(&file)));
         let project = project.filter(|(_, text)| !text.as_ref().is_ok_and(String::is_empty));
         Self { file, project, folders, loaded: Mutex::default() }
     }
 
     /// A project's server hides the user's of the same name.
     pub fn all(&self) -> Result<Vec<Arc<Server>>> {
-        let (text, mut loaded) = (read(&self.file)?, self.loaded.lock().unwrap());
+        let (text, mut loaded) = (private::read(&self.file)?, self.loaded.lock().unwrap());
         if let Some((_, servers)) = loaded.as_ref().filter(|(known, _)| *known == text) {
             return Ok(servers.clone());
         }
@@ -95,7 +95,7 @@ impl Servers {
 
     /// A line for each tool. Every turn asks for it, so the usual case reads two files and parses neither.
     pub async fn index(&self) -> Result<String> {
-        let text = read(&self.file)?;
+        let text = private::read(&self.file)?;
         if text.is_empty() && self.project.is_none() {
             return Ok(text);
         }

@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::connection::{Connection, Fault, within};
-use super::{Catalog, Definition, Folders, cache_key, content, oauth, stdio, summary};
+use super::{Catalog, Definition, Folders, cache_key, content, oauth, summary};
 use crate::contract::{Error, Event, Frontend, Output, Result};
-use crate::host::{net, private, secrets};
+use crate::host::{net, private, process, secrets};
 
 const DEFAULT_TIMEOUT: u32 = 60;
 const GRANTS: &str = "grants.json";
@@ -265,7 +265,7 @@ impl Server {
             }
             Fault::Refused(problem) => Error::new(problem),
             Fault::Foreign(problem) => Error::new(problem).hint("check its URL or command"),
-            Fault::Closed => match stdio::last_words(&self.log()) {
+            Fault::Closed => match process::last_words(&self.log()) {
                 Some(words) => {
                     Error::new(format!("it stopped, saying: {words}")).hint(format!("read {}", self.log().display()))
                 }

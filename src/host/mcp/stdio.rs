@@ -1,7 +1,7 @@
 //! A server that runs as a child process, and never outlives `ods`.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 
@@ -11,7 +11,7 @@ use tokio_util::io::InspectReader;
 
 use super::definition::{Definition, expand};
 use crate::contract::{Context, Error, Need, Result};
-use crate::host::{process, sandbox, secrets};
+use crate::host::{process, sandbox};
 
 /// Leads the server's process group, and ends it when its own stdin closes, which even `kill -9` of `ods` does.
 /// The first pause lets a server finish by itself, having seen its stdin close too.
@@ -98,16 +98,4 @@ fn log_banners(mut log: File) -> impl FnMut(&[u8]) {
             at_start = piece.ends_with(b"\n");
         }
     }
-}
-
-/// The end of a log, which tends to say why the server stopped.
-pub fn last_words(log: &Path) -> Option<String> {
-    let (mut file, mut tail) = (File::open(log).ok()?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(2000))).ok()?;
-    file.take(2000).read_to_end(&mut tail).ok()?;
-    let text = String::from_utf8_lossy(&tail);
-    let mut lines = text.lines().rev().map(str::trim).filter(|line| !line.is_empty());
-    // A stack trace may follow the line that matters.
-    let line = lines.clone().find(|line| line.contains("Error") && line.contains(": ")).or(lines.next())?;
-    Some(secrets::mask(line).chars().take(300).collect())
 }

@@ -67,11 +67,7 @@ impl Store {
 
     /// Overwrites the rows, which a plain delete would leave readable in the file.
     pub fn clear_privacy_record(&self) -> Result<()> {
-        self.read(|db| {
-            db.execute_batch(
-                "PRAGMA secure_delete = ON; DELETE FROM sent; DELETE FROM unconfined; PRAGMA wal_checkpoint(TRUNCATE)",
-            )
-        })
+        self.erase(|db| db.execute_batch("DELETE FROM sent; DELETE FROM unconfined"))
     }
 }
 
