@@ -59,8 +59,7 @@ impl Terminal {
     }
 
     pub fn configured(config: &Config) -> Self {
-        let terminal =
-            Self::themed(Theme::named(&format!("{:?}", config.settings.theme).to_lowercase()).unwrap_or_default());
+        let terminal = Self::themed(Theme::named(config.settings.theme));
         terminal.screen.lock().unwrap().status.mood = config.settings.mood;
         terminal
     }

@@ -2,6 +2,8 @@
 
 use nu_ansi_term::{Color, Style};
 
+use crate::config::ThemeName;
+
 /// A style for each role that text can have. No theme sets a background.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Theme {
@@ -27,19 +29,16 @@ pub struct Theme {
 }
 
 impl Theme {
-    pub const NAMES: &[&str] = &["default", "light", "dark", "solarized", "mono", "plain"];
-
-    pub fn named(name: &str) -> Option<Self> {
+    pub fn named(name: ThemeName) -> Self {
         let fixed = |palette: [u8; 6]| Self::colored(palette.map(|index| Color::Fixed(index).normal()));
-        Some(match name {
-            "default" => Self::default(),
-            "light" => fixed([25, 28, 130, 160, 90, 24]),
-            "dark" => fixed([75, 114, 221, 203, 176, 80]),
-            "solarized" => fixed([33, 64, 136, 160, 125, 37]),
-            "mono" => Self::colored([Style::new(); 6]),
-            "plain" => Self::plain(),
-            _ => return None,
-        })
+        match name {
+            ThemeName::Default => Self::default(),
+            ThemeName::Light => fixed([25, 28, 130, 160, 90, 24]),
+            ThemeName::Dark => fixed([75, 114, 221, 203, 176, 80]),
+            ThemeName::Solarized => fixed([33, 64, 136, 160, 125, 37]),
+            ThemeName::Mono => Self::colored([Style::new(); 6]),
+            ThemeName::Plain => Self::plain(),
+        }
     }
 
     /// Emits no escape codes at all, for `NO_COLOR` and dumb terminals.

@@ -197,12 +197,6 @@ fn clipping_keeps_whole_characters_and_marks_what_is_missing() {
     assert_eq!(clip("ls", 0), "");
 }
 
-#[test]
-fn every_listed_theme_exists() {
-    assert!(Theme::NAMES.iter().all(|name| Theme::named(name).is_some()));
-    assert_eq!(Theme::named("neon"), None);
-}
-
 /// Markup in any order. It has no `W`, so that words made with one can be told apart.
 fn markup() -> impl Strategy<Value = String> {
     let pieces = "\n,\n,\n,\n\n,\r\n,\r, , , ,    ,\t,*,**,_,__,~~,`,\n```\n,\n```sh\n,- ,1. ,> ,# ,- [x] ,---,|,\n| ,\
