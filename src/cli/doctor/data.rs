@@ -2,11 +2,10 @@
 
 use super::Check;
 use crate::app::App;
-use crate::config::Config;
 use crate::contract::{Error, Frontend};
 
-pub async fn check(config: &Config, frontend: &dyn Frontend) -> Option<Check> {
-    let lab = App::new(config.clone()).ok()?.lab_writing_to(config.paths.cache.join("doctor"));
+pub async fn check(app: &App, frontend: &dyn Frontend) -> Option<Check> {
+    let lab = app.lab_writing_to(app.config.paths.cache.join("doctor"));
     if !lab.environment.is_ready() {
         return None;
     }

@@ -1,9 +1,9 @@
 //! Checks the config file, the project and the store.
 
 use super::Check;
+use crate::app::App;
 use crate::config::Config;
 use crate::host::machine;
-use crate::host::store::Store;
 
 pub fn config(config: &Config) -> Vec<Check> {
     let file = config.paths.config_file();
@@ -28,11 +28,11 @@ pub fn config(config: &Config) -> Vec<Check> {
         .collect()
 }
 
-pub fn storage(config: &Config) -> Check {
+pub fn storage(app: &App) -> Check {
     const LOW_SPACE: u64 = 100_000_000;
-    let data = &config.paths.data;
+    let data = &app.config.paths.data;
     let folder = data.display();
-    match Store::open(data).and_then(|store| store.check()) {
+    match app.store.check() {
         Err(error) => {
             Check::failed("storage", error, format!("make {folder} a folder that you can write, or set ODS_HOME"))
         }

@@ -4,12 +4,11 @@ use futures_util::future::join_all;
 
 use super::Check;
 use crate::app::App;
-use crate::config::Config;
 use crate::contract::ErrorKind;
 use crate::host::mcp::Server;
 
-pub async fn checks(config: &Config) -> Vec<Check> {
-    match App::new(config.clone()).and_then(|app| app.mcp.all()) {
+pub async fn checks(app: &App) -> Vec<Check> {
+    match app.mcp.all() {
         Ok(servers) => join_all(servers.iter().map(|server| check(server))).await,
         Err(error) => vec![Check::failed("mcp", error, "correct mcp.json")],
     }

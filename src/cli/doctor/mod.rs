@@ -17,7 +17,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Global, Status};
-use crate::config::Config;
+use crate::app::App;
 use crate::contract::{Error, Frontend, Result};
 use crate::ui::Terminal;
 use crate::ui::text::escape;
@@ -31,26 +31,25 @@ pub struct Args {
 }
 
 /// Every check. A feature adds its own with a line here.
-async fn examine(config: &Config, frontend: &dyn Frontend) -> Vec<Check> {
+async fn examine(app: &App, frontend: &dyn Frontend) -> Vec<Check> {
+    let config = &app.config;
     let mut checks = files::config(config);
     checks.extend(model::checks(config, frontend).await);
-    checks.push(files::storage(config));
+    checks.push(files::storage(app));
     checks.push(knowledge::check(config));
-    checks.push(sandbox::check(config).await);
-    checks.extend(plugins::checks(config).await);
-    checks.extend(data::check(config, frontend).await);
+    checks.push(sandbox::check(app).await);
+    checks.extend(plugins::checks(app).await);
+    checks.extend(data::check(app, frontend).await);
     checks.push(shell::check());
-    checks.extend(mcp::checks(config).await);
-    if let Ok(app) = crate::app::App::new(config.clone()) {
-        checks.extend(extras::checks(&app).await);
-    }
+    checks.extend(mcp::checks(app).await);
+    checks.extend(extras::checks(app).await);
     checks
 }
 
 pub async fn run(global: &Global, args: Args) -> Status {
     let terminal = Terminal::new();
-    let checks = match global.config() {
-        Ok(config) => examine(&config, &terminal).await,
+    let checks = match global.config().and_then(App::new) {
+        Ok(app) => examine(&app, &terminal).await,
         // Without the settings, the rest would examine a server and a model that the user did not mean.
         Err(error) => vec![Check::failed("config", error, "run \"ods config edit\""), shell::check()],
     };

@@ -2,10 +2,8 @@
 
 use super::Check;
 use crate::app::App;
-use crate::config::Config;
 
-pub async fn checks(config: &Config) -> Vec<Check> {
-    let Ok(app) = App::new(config.clone()) else { return Vec::new() };
+pub async fn checks(app: &App) -> Vec<Check> {
     let check = |(path, manifest): (std::path::PathBuf, Result<_, String>)| match manifest {
         Ok(_) => Check::ok("plugin", path.display()),
         Err(why) => Check::fail(

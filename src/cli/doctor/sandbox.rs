@@ -2,14 +2,13 @@
 
 use super::Check;
 use crate::app::App;
-use crate::config::Config;
 use crate::host::sandbox::Backend;
 
-pub async fn check(config: &Config) -> Check {
-    if config.settings.sandbox == Backend::Off {
+pub async fn check(app: &App) -> Check {
+    if app.config.settings.sandbox == Backend::Off {
         return Check::warn("sandbox", "it is switched off, so every command asks", "run \"ods config unset sandbox\"");
     }
-    match async { App::new(config.clone())?.shell.sandbox.prove().await }.await {
+    match app.shell.sandbox.prove().await {
         Ok(proof) => Check::ok("sandbox", proof),
         Err(error) => Check::failed(
             "sandbox",

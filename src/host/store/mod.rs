@@ -42,16 +42,6 @@ impl Store {
         Self { path: folder.join("ods.db"), connection: Arc::default() }
     }
 
-    pub fn open(folder: &Path) -> Result<Self> {
-        let store = Self::in_folder(folder);
-        store.with(|_| Ok(()))?;
-        Ok(store)
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// Proves that the file is sound and can be written.
     pub fn check(&self) -> Result<()> {
         let verdict: String = self.with(|db| {
