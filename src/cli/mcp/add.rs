@@ -11,6 +11,7 @@ use crate::app::App;
 use crate::cli::Status;
 use crate::contract::{Context, Error, Event, Frontend, Result};
 use crate::host::mcp::{self, Catalog, Definition, OAuth, Server};
+use crate::host::private;
 use crate::ui::{Terminal, report_error};
 
 #[derive(clap::Args)]
@@ -88,7 +89,7 @@ pub async fn add(app: &App, args: Args) -> Result<()> {
     let taken = || {
         Error::usage(format!("there already is a server {name}")).hint(format!("first run \"ods mcp remove {name}\""))
     };
-    if mcp::definitions(&app.mcp.file, &mcp::read(&app.mcp.file)?)?.iter().any(|(other, _)| *other == name) {
+    if mcp::definitions(&app.mcp.file, &private::read(&app.mcp.file)?)?.iter().any(|(other, _)| *other == name) {
         return Err(taken());
     }
     let server = app.mcp.unsaved(name.clone(), args.definition()?);
@@ -164,10 +165,9 @@ fn save(app: &App, server: &Server) -> Result<bool> {
 
 fn announce(app: &App, server: &Server, catalog: &Catalog) -> Result<()> {
     say(&format!("Added {}: {}.", server.name, super::list::counts(catalog)))?;
-    for built_in in app.registry().specs_of(|_| true) {
-        if catalog.tools.iter().any(|tool| tool.name == built_in.name) {
-            say(&format!("A built-in tool hides {}; add the server under another name to use it.", built_in.name))?;
-        }
+    let registry = app.registry();
+    for hidden in catalog.tools.iter().filter(|tool| registry.has(&tool.name)) {
+        say(&format!("A built-in tool hides {}; add the server under another name to use it.", hidden.name))?;
     }
     Ok(())
 }
