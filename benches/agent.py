@@ -50,7 +50,7 @@ def main() -> None:
             folder.rename(home / str(number))
             if args.verbose:
                 print(
-                    f"{'done' if is_done else 'FAILED'} {seconds[-1]:.0f} s: {messages}\n{'' if is_done else ran.stdout}",
+                    f"{'done' if is_done else 'FAILED'} {seconds[-1]:.0f} s: {messages}\n{ran.stdout}",
                     flush=True,
                 )
     print(f"{done} of {len(rows)} tasks done, in a median {statistics.median(seconds):.0f} s")

@@ -1,50 +1,87 @@
 //! Finds a step's command, and holds what it does in rehearsal against what the step asks for.
 
+use std::io::Read;
 use std::sync::Arc;
 
 use super::plan::{Intent, Step};
-use crate::contract::{Frontend, Model, Need, Result};
+use super::target::{Target, terms};
+use crate::contract::{Change, Frontend, Model, Need, Result};
 use crate::host::changes::{Description, Verb};
 use crate::host::job::Ending;
-use crate::host::words::has;
+use crate::host::words::{has, says};
 use crate::workflows::suggest::{Place, Rehearsed, Suggester, quoted};
 
 /// The orders that may leave a file gone.
 const TAKES_AWAY: &str = "delete remove drop get clean clear empty move put rename change replace compress gzip \
                           decompress unzip convert undo revert discard stash switch checkout merge";
+const SIGNATURES: [(&str, &[u8]); 3] = [("gz", b"\x1f\x8b"), ("tgz", b"\x1f\x8b"), ("zip", b"PK")];
 
-fn objection(step: &Step, made: Option<&str>, rehearsed: &Rehearsed) -> Option<String> {
-    match &rehearsed.ending {
-        Err(Need::Outside(_) | Need::Privileges | Need::Terminal) if !step.text.contains(['/', '~']) => {
-            return Some("It has to work in the current folder, with nothing else.".into());
+struct Expected<'a> {
+    step: &'a Step,
+    /// The name of what it is to make.
+    made: Option<String>,
+    /// The files that it is to edit.
+    targets: &'a [Target],
+}
+
+/// A later step may delete the originals, so an archive has to be one.
+fn is_misnamed(change: &Change) -> bool {
+    let signature = SIGNATURES.iter().find(|(ending, _)| change.path.extension().is_some_and(|own| own == *ending));
+    signature.zip(change.content.source()).is_some_and(|((_, signature), source)| {
+        let mut start = [0; 2];
+        std::fs::File::open(source).and_then(|mut file| file.read_exact(&mut start)).is_err() || start != **signature
+    })
+}
+
+impl Expected<'_> {
+    fn objection(&self, rehearsed: &Rehearsed) -> Option<String> {
+        let (intent, errors) = (self.step.intent, rehearsed.errors.trim());
+        let list = rehearsed.changes().map_or(&[][..], |changes| &changes.list);
+        match &rehearsed.ending {
+            Err(Need::Outside(_) | Need::Privileges | Need::Terminal) if !self.step.text.contains(['/', '~']) => {
+                Some("It has to work in the current folder, with nothing else.".into())
+            }
+            // Nothing is known of it, and the user will be asked.
+            Err(_) | Ok(Ending::TimedOut) => None,
+            // What the user's own program says is its result, unless the shell could not start it.
+            Ok(ending) if intent == Intent::Run => matches!(ending, Ending::Status(126 | 127)).then(|| errors.into()),
+            Ok(Ending::Status(1..)) if !errors.is_empty() => Some(errors.into()),
+            Ok(_) if errors.contains("No such file") => Some(errors.into()),
+            Ok(_) if intent != Intent::Look => self.objection_to(list),
+            Ok(_) if !list.is_empty() => Some("It changes files, and should only print.".into()),
+            Ok(_) => rehearsed.output.text(0).trim().is_empty().then(|| "It printed nothing.".into()),
         }
-        // Nothing is known of it, and the user will be asked.
-        Err(_) | Ok(Ending::TimedOut) => return None,
-        // What the user's own program says is its result.
-        Ok(_) if step.intent == Intent::Run => return rehearsed.failure(),
-        Ok(Ending::Status(1..)) if !rehearsed.errors.trim().is_empty() => return Some(rehearsed.errors.clone()),
-        Ok(_) if rehearsed.errors.contains("No such file") => return Some(rehearsed.errors.clone()),
-        Ok(_) => {}
     }
-    let list = rehearsed.changes().map_or(&[][..], |changes| &changes.list);
-    let (lines, in_git) = (Description::of(list).0, |line: String| line.contains("/.git/"));
-    let objection = if step.intent == Intent::Look {
-        let is_silent = || rehearsed.output.text(0).trim().is_empty();
-        (!list.is_empty())
-            .then_some("It changes files, and should only print.")
-            .or(is_silent().then_some("It printed nothing."))?
-    } else if lines.iter().all(|line| line.verb == Verb::Touched) {
-        "It changed no file."
-    } else if !has(TAKES_AWAY, &step.verb())
-        && lines.iter().any(|line| line.verb == Verb::Deleted && !in_git(line.text("".as_ref())))
-    {
-        "It deletes a file, which I did not ask for."
-    } else {
-        let name =
-            made.filter(|name| !list.iter().any(|change| change.after.is_some() && change.path.ends_with(name)))?;
-        return Some(format!("It did not make {name}."));
-    };
-    Some(objection.into())
+
+    fn objection_to(&self, list: &[Change]) -> Option<String> {
+        let mut lines = Description::of(list).0;
+        lines.retain(|line| line.verb != Verb::Touched);
+        if lines.is_empty() {
+            return Some("It changed no file.".into());
+        }
+        let is_gone = |name: &str| list.iter().any(|change| change.after.is_none() && change.path.ends_with(name));
+        let deletes = lines.iter().any(|line| line.verb == Verb::Deleted && !line.text("".as_ref()).contains("/.git/"));
+        if deletes && !has(TAKES_AWAY, &self.step.verb()) || self.targets.iter().any(|file| is_gone(&file.name)) {
+            return Some("It removes a file, which I did not ask for.".into());
+        }
+        let barred = terms(&self.step.limits);
+        let is_barred = |name: &String| barred.iter().any(|term| name.to_lowercase().contains(term));
+        let altered = list.iter().filter(|change| change.displaces().is_some());
+        if let Some(name) =
+            altered.filter_map(|change| Some(change.path.file_name()?.display().to_string())).find(is_barred)
+        {
+            return Some(format!("It changes {name}, which has to stay as it is."));
+        }
+        let name = self.made.as_ref()?;
+        match list.iter().find(|change| change.after.is_some() && change.path.ends_with(name)) {
+            None => Some(format!("It did not make {name}.")),
+            Some(change) if is_misnamed(change) => Some(format!("{name} is not a real archive.")),
+            Some(change) => {
+                let is_empty = change.after.as_ref().is_some_and(|after| after.size() == Some(0));
+                (is_empty && !says(&self.step.verb(), "create make add")).then(|| format!("{name} is empty."))
+            }
+        }
+    }
 }
 
 /// `task` is the step in words that need no other. `None` if no command passed.
@@ -53,13 +90,14 @@ pub async fn find(
     place: &Place,
     step: &Step,
     task: &str,
+    targets: &[Target],
     frontend: &dyn Frontend,
 ) -> Result<Option<String>> {
-    let new = place.mentions(task).slots.remove("new");
-    let made = new
-        .filter(|name| ["called", "named", "as", "into"].iter().any(|lead| task.contains(&format!("{lead} {name}"))));
+    let is_made =
+        |name: &String| ["called", "named", "as", "into"].iter().any(|lead| task.contains(&format!("{lead} {name}")));
+    let expected = Expected { step, made: place.mentions(task).slots.remove("new").filter(is_made), targets };
     let mut suggester = Suggester::for_task(model.clone(), place.clone(), "", task, &[]);
-    let command = suggester.vetted(frontend, |rehearsed| objection(step, made.as_deref(), rehearsed)).await?;
+    let command = suggester.vetted(frontend, |rehearsed| expected.objection(rehearsed)).await?;
     Ok(command.ok().map(|command| match &step.save_to {
         Some(file) if command.contains([';', '&', '\n', '#']) => format!("{{\n{command}\n}} > {}", quoted(file)),
         Some(file) => format!("{command} > {}", quoted(file)),

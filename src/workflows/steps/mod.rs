@@ -15,6 +15,7 @@ use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
 use plan::{Intent, Plan, Step};
 use serde_json::{Value, json};
+use target::Target;
 use tokio::sync::Mutex;
 
 use super::suggest::{Place, quoted};
@@ -67,7 +68,10 @@ impl Guide {
         if request.len() > LONGEST_REQUEST || request.contains('\n') {
             return None;
         }
-        let plan = Plan::of(request, earlier, |name| place.folder.join(name).exists());
+        let mut plan = Plan::of(request, earlier, |name| place.folder.join(name).exists());
+        if plan.background.is_empty() && says(&plan.steps.front()?.object(), target::POINTERS) {
+            plan.background = earlier.into();
+        }
         plan.steps.front()?;
         let mentions = place.mentions(request);
         let focus = Some(place.mentions(&plan.background).paths)
@@ -80,9 +84,10 @@ impl Guide {
                 || says(request, LOCAL)
                 || !target::targets(&place, step, &plan.background, &focus).is_empty()
         };
-        let is_led = match plan.steps.iter().find(|step| step.changes_files()) {
-            Some(step) => is_local(step),
-            None => !mentions.paths.is_empty() && place.has_example_for(&plan.steps[0].text),
+        let is_led = if plan.steps.iter().any(Step::changes_files) {
+            plan.steps.iter().any(is_local)
+        } else {
+            !mentions.paths.is_empty() && place.has_example_for(&plan.steps[0].text)
         };
         let progress = Mutex::new(Progress { plan, focus, last: earlier.into(), ..Progress::default() });
         is_led.then_some(Self { model, place, frontend, progress })
@@ -113,10 +118,12 @@ impl Guide {
         }
         let needs_background = report.is_empty() && !plan.background.is_empty() && !self.place.has_example_for(&text);
         let background = if needs_background { format!("{}. ", plan.background) } else { String::new() };
-        format!("{background}{text}{}", step.limits).trim_end().into()
+        // Shown the name of a file to leave alone, a weak model acts on it.
+        let limits = if says(&step.limits, "keep keeping without except") { &step.limits } else { "" };
+        format!("{background}{text}{limits}").trim_end().into()
     }
 
-    async fn edits(&self, step: &Step, progress: &Progress) -> Result<Vec<ToolCall>> {
+    async fn edits(&self, step: &Step, progress: &Progress, targets: &[Target]) -> Result<Vec<ToolCall>> {
         let parts = [&progress.plan.background, &step.text, &step.limits].map(String::as_str);
         let wish = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(". ");
         let new = self.place.mentions(&step.text).slots.remove("new").filter(|name| name.contains('.'));
@@ -125,9 +132,9 @@ impl Guide {
             return Ok(Vec::from_iter(content.map(|text| call("write_file", json!({"path": path, "content": text})))));
         }
         let mut calls = Vec::new();
-        for file in target::targets(&self.place, step, &progress.plan.background, &progress.focus) {
+        for file in targets {
             // Half a rename is worse than none.
-            let Some((old, new)) = edit::rewrite(&*self.model, &file, step, &wish, &*self.frontend).await? else {
+            let Some((old, new)) = edit::rewrite(&*self.model, file, step, &wish, &*self.frontend).await? else {
                 return Ok(Vec::new());
             };
             calls.push(call("edit_file", json!({"path": file.name, "old": old, "new": new})));
@@ -135,19 +142,24 @@ impl Guide {
         Ok(calls)
     }
 
-    async fn command(&self, step: &Step, task: &str) -> Result<Vec<ToolCall>> {
-        let command = command::find(&self.model, &self.place, step, task, &*self.frontend).await?;
+    async fn command(&self, step: &Step, task: &str, targets: &[Target]) -> Result<Vec<ToolCall>> {
+        let command = command::find(&self.model, &self.place, step, task, targets, &*self.frontend).await?;
         Ok(Vec::from_iter(command.map(|command| call("shell", json!({"command": command})))))
     }
 
     async fn take_up(&self, step: &Step, progress: &mut Progress) -> Result<()> {
         let task = self.spelt_out(step, progress);
+        let targets = target::targets(&self.place, step, &progress.plan.background, &progress.focus);
         // An example that fits is surer than the model's rewriting, and quicker.
         let mut calls = Vec::new();
         let is_command_first = self.place.has_example_for(&task);
         for is_command in [is_command_first, !is_command_first] {
             if calls.is_empty() {
-                calls = if is_command { self.command(step, &task).await? } else { self.edits(step, progress).await? };
+                calls = if is_command {
+                    self.command(step, &task, &targets).await?
+                } else {
+                    self.edits(step, progress, &targets).await?
+                };
             }
         }
         if calls.is_empty() {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::host::words::has;
+use crate::host::words::{has, says};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Intent {
@@ -48,6 +48,8 @@ const LIMITS: &str = "leave leaving keep keeping don't dont not no without but e
 const NO_ORDERS: &str = "how why should would could can is are does do when explain remember forget";
 /// After a verb, one of these shows that it was a noun.
 const AFTER_NOUNS: &str = "is are was has of should";
+/// Said of a file, one of these asks for a fix.
+const COMPLAINTS: &str = "should broken typo";
 const SAVES: &str = "save write put store record dump";
 /// An object made of these alone stands for the last result.
 const RESULT: &str = "it its that them this those the their just only result results answer output total sum number \
@@ -155,6 +157,10 @@ impl Plan {
                 }
             };
             plan.steps.push_back(Step { intent: Intent::Look, text: look, save_to: Some(file), ..step });
+        }
+        if plan.steps.is_empty() && says(&plan.background, COMPLAINTS) && !request.contains('?') {
+            let is_named = plan.background.split(' ').any(|word| word.contains('.') && names_file(word));
+            plan.steps.extend(is_named.then(|| Step::new(Intent::Edit, "fix it")));
         }
         plan
     }

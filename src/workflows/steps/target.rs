@@ -14,6 +14,9 @@ const OUTWARD: &str = "commit branch tag stage git repo executable permission pe
 const CONTAINERS: &str =
     "file files folder folders directory directories dir copy backup archive everything them those";
 
+/// These point back to what was said before.
+pub const POINTERS: &str = "ones those them";
+
 pub struct Target {
     pub name: String,
     pub text: String,
@@ -32,7 +35,8 @@ pub fn targets(place: &Place, step: &Step, background: &str, focus: &[String]) -
     let unquoted = step.text.split('"').step_by(2).collect::<String>();
     let object = place.mentions(&step.object());
     let is_container = says(&step.object(), CONTAINERS) || !object.paths.is_empty() || object.slots.contains_key("e");
-    let is_edit = step.intent == Intent::Edit || step.intent == Intent::Either && !is_container;
+    let is_new = step.verb() == "make" && says(&step.object(), "a an new");
+    let is_edit = step.intent == Intent::Edit || step.intent == Intent::Either && !is_container && !is_new;
     if !is_edit || says(&unquoted, OUTWARD) || says(background, "permission symlink") {
         return Vec::new();
     }
@@ -51,10 +55,11 @@ pub fn targets(place: &Place, step: &Step, background: &str, focus: &[String]) -
     };
     let mut files: Vec<_> = place.entries().iter().filter(is_allowed).take(MOST_READ).filter_map(read).collect();
     let wanted = &terms(step.text.split_once(' ').map_or("", |(_, rest)| rest));
+    let names = [wanted.clone(), if says(&step.text, POINTERS) { terms(background) } else { Vec::new() }].concat();
     // A name that is to be replaced is meant wherever it stands.
     let holds = |file: &Target, term: &str| file.text.to_lowercase().contains(term);
     if let Some(name) =
-        wanted.iter().find(|term| term.contains(['_', '.']) && files.iter().any(|file| holds(file, term)))
+        names.iter().find(|term| term.contains(['_', '.']) && files.iter().any(|file| holds(file, term)))
     {
         files.retain(|file| holds(file, name));
         return if files.len() <= MOST_EDITED { files } else { Vec::new() };

@@ -12,7 +12,7 @@ const LARGEST_SHOWN: u64 = 800;
 pub fn briefing(place: &Place, request: &str, seen: &Seen) -> String {
     let entries = place.entries();
     let mentions = Mentions::of(request, &entries, |name| prompt::peek(place, name));
-    let like = examples::like(&mentions, place, 1).pop().filter(|example| example.is_whole && example.likeness > 0.45);
+    let like = examples::like(&mentions, place, 1).pop().filter(|example| example.is_whole && example.likeness > 0.6);
     if mentions.paths.is_empty() && like.is_none() && !examples::asks_for_change(&mentions) {
         return String::new();
     }

@@ -143,6 +143,10 @@ pub fn like(mentions: &Mentions, place: &Place, count: usize) -> Vec<Worked> {
     };
     let mut ranked: Vec<_> =
         known.iter().map(likeness).zip(&bank).filter(|(likeness, _)| *likeness > FAINTEST).collect();
+    // "Drop the header from a.csv" is not "drop a.csv".
+    ranked.retain(|(_, (.., command))| {
+        !mentions.is_inside || !["rm {f}", "mv {f}"].iter().any(|whole| command.starts_with(whole))
+    });
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     // jq reads a file of lines as one list when it is told to.
     let jq = if mentions.slots.get("json").is_some_and(|file| file.contains(".jsonl")) { "jq -s " } else { "jq " };

@@ -5,10 +5,13 @@ use std::path::Path;
 
 use super::examples::{SYNONYMS, stem};
 use super::peek::Peek;
-use crate::host::words::has;
+use crate::host::words::{has, is_filler};
 
 const MOST_ENTRIES: usize = 3000;
-const KINDS: [(&str, &str); 8] = [
+const KINDS: [(&str, &str); 11] = [
+    ("picture", "jpg"),
+    ("photo", "jpg"),
+    ("spreadsheet", "csv"),
     ("python", "py"),
     ("markdown", "md"),
     ("text", "txt"),
@@ -36,6 +39,8 @@ pub struct Mentions {
     pub paths: Vec<String>,
     /// The first file's start.
     pub peek: Option<Peek>,
+    /// Whether the task is about something in the first file, as "from" or "in" before its name shows.
+    pub is_inside: bool,
 }
 
 /// Shallow ones first, and folders with a slash at the end.
@@ -125,6 +130,9 @@ fn named<'a>(words: &[&str], before: &str, entries: &'a [String]) -> Option<(&'a
         {
             return Some((9, path.as_str(), if name == word { 1 } else { size }));
         }
+        if is_filler(&lower[0]) {
+            return None;
+        }
         let name = name.to_lowercase();
         let (title, ending) =
             name.trim_start_matches('.').split_once('.').unwrap_or((name.trim_start_matches('.'), ""));
@@ -144,7 +152,16 @@ fn named<'a>(words: &[&str], before: &str, entries: &'a [String]) -> Option<(&'a
             .then(|| (3 * usize::from(has_kind) + exactness + said, path.as_str(), said + usize::from(has_kind)))
     };
     // The first of the best is the shallowest.
-    entries.iter().rev().filter_map(fit).max_by_key(|found| found.0).map(|(_, path, count)| (path, count))
+    let best = entries.iter().rev().filter_map(fit).max_by_key(|found| found.0).map(|(_, path, count)| (path, count));
+    best.or_else(|| {
+        // "The csv" is the only file of its kind.
+        let endings = if has("config settings", &lower[0]) { "ini conf cfg toml yaml yml" } else { &lower[0] };
+        let mut kin =
+            entries.iter().filter(|path| path.rsplit_once('.').is_some_and(|(_, ending)| has(endings, ending)));
+        let only =
+            kin.next().filter(|_| kin.next().is_none() && has("the my this", before) && !next_is(1, "files ones"))?;
+        Some((only.as_str(), 1 + usize::from(next_is(1, "file"))))
+    })
 }
 
 impl Mentions {
@@ -157,6 +174,9 @@ impl Mentions {
             let before = at.checked_sub(1).map_or(String::new(), |last| words[last].to_lowercase());
             let path = named(&words[at..], &before, entries)
                 .filter(|_| !["called", "named"].contains(&before.as_str()) || words[at].contains('.'));
+            if path.is_some_and(|(path, _)| !path.ends_with('/')) && !found.slots.contains_key("f") {
+                found.is_inside = words[at.saturating_sub(2)..at].iter().any(|word| has("from in inside", word));
+            }
             at += path.map_or(1, |(_, count)| count);
             match path {
                 Some((path, _)) => found.add_path(path, &peek),
@@ -222,14 +242,14 @@ impl Mentions {
         let digits = lower.trim_end_matches(char::is_alphabetic);
         let ending = KINDS
             .iter()
-            .find(|(kind, _)| *kind == lower)
+            .find(|(kind, _)| *kind == lower || lower.strip_suffix('s') == Some(kind))
             .map_or(lower.trim_start_matches(['*', '.']), |(_, ending)| ending);
         let ending = [ending, ending.trim_end_matches('s')]
             .into_iter()
             .find(|ending| entries.iter().any(|path| path.ends_with(&format!(".{ending}"))));
         let is_plural_kind = |ending: &&str| {
             word.starts_with(['*', '.'])
-                || lower == format!("{ending}s")
+                || lower.ends_with('s') && lower != *ending
                 || ["files", "file", "scripts", "images", "code"].contains(&after)
         };
         let field = self
@@ -238,7 +258,7 @@ impl Mentions {
             .and_then(|peek| peek.fields.iter().find(|field| stem(&field.name.to_lowercase()) == stem(&lower)))
             .cloned();
         let is_known = || {
-            crate::host::words::is_filler(&lower)
+            is_filler(&lower)
                 || NOT_VALUES
                     .split(' ')
                     .chain(COMMON.split(' '))
@@ -270,7 +290,10 @@ impl Mentions {
         } else if let Some(ending) = ending.filter(is_plural_kind) {
             self.fill(&["e"], ending.into());
         } else if ["called", "named"].contains(&before)
-            || ["as", "into"].contains(&before) && after.is_empty() && !is_known() && !bare.contains('-')
+            || (has("as into", before) || has("in to", before) && self.words.iter().any(|word| has("move put", word)))
+                && after.is_empty()
+                && !is_known()
+                && !bare.contains('-')
             || bare.trim_start_matches('.').contains(['.', '/'])
                 && bare.starts_with(char::is_alphabetic)
                 && word == bare
