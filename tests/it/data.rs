@@ -21,8 +21,10 @@ fn python(world: &World, cells: &[&str]) -> Vec<String> {
 fn a_file_as_people_save_it_gives_the_clean_files_answer() {
     let world = World::with_python();
     let european = "region;amount;day;zip\r\nNorth;1.234,50;15.01.2024;01234\r\nSüd;9,25;03.02.2024;90210\r\nNorth;n/a;25.03.2024;00501\r\n";
-    let files: [Vec<u8>; 7] = [
+    let files: [Vec<u8>; 9] = [
         CLEAN.into(),
+        format!("```csv\n{CLEAN}```\n").into(),
+        format!("Sure, here it is:\r\n\r\n```\r\n{european}```\r\n\r\nEnjoy!").into(),
         format!("\u{feff}{european}").into(),
         format!("\u{feff}{}", CLEAN.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect(),
         european.chars().map(|c| c as u8).collect(),
@@ -52,6 +54,7 @@ fn totals_and_notes_are_left_out_and_real_rows_never_are() {
         ("company,v\nShell,10\nBP,20\nTotal,45\n", "3 | 75"),
         ("name,v,grade\nAl Ray,1,a\nBo Li,2,b\nCy Young,,\nDi\n", "4 | 3"),
         ("2024-01-01,apple,3\n2024-01-02,pear,4\n2024-01-03,fig,5\n", "3 | 12"),
+        ("reply,v\n\"Run:\n```\nls\n```\",1\nno,2\n", "2 | 3"),
         ("item,v\n,kg\na,1\nb,２\nc,#DIV/0!\n", "3 | 3"),
     ];
     let results = world.results(cases.iter().enumerate().map(|(number, (text, _))| {

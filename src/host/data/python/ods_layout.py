@@ -13,6 +13,7 @@ from ods_cells import ABSENT
 
 SAMPLE_BYTES = 1 << 18
 Rows = list[list[str]]
+FENCE = r"(?m)^```.*\n?"
 TOTAL = re.compile(r"(?i)\b((sub|grand )?totals?|sum|summe|gesamt|totale|totaal)\b")
 
 
@@ -38,7 +39,7 @@ def is_number(cell: str) -> bool:
 
 
 def sample(path: Path) -> tuple[str, str, str]:
-    """The file's encoding, its first lines, and its last ones."""
+    """The file's codec, its first lines, and its last ones."""
     size = path.stat().st_size
     with path.open("rb") as file:
         head = file.read(SAMPLE_BYTES)
@@ -50,11 +51,23 @@ def sample(path: Path) -> tuple[str, str, str]:
     except UnicodeDecodeError:
         encoding, text = "cp1252", head.decode("cp1252", "replace")
     if "\0" in text:
-        raise ValueError("it holds NUL bytes, so it is not text; save it as CSV (UTF-8), Excel or Parquet")
-    text = text.removeprefix("\ufeff")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"line {line} holds a NUL byte; remove those, or save it as CSV (UTF-8), Excel or Parquet")
+    text, codec = text.removeprefix("\ufeff"), {"utf-8": "utf-8-sig", "cp1252": "cp1252"}.get(encoding, "utf-16")
     if size <= SAMPLE_BYTES:
-        return encoding, text, text
-    return encoding, text.rpartition("\n")[0], tail.decode(encoding, "replace").partition("\n")[2]
+        return codec, text, text
+    return codec, text.rpartition("\n")[0], tail.decode(encoding, "replace").partition("\n")[2]
+
+
+def fenced_part(text: str) -> int | None:
+    """Which part holds the table, when a reply that was saved from a chat is split at its fences."""
+    parts = re.split(FENCE, text)
+    # After an odd number of quotes, the fence is inside a cell.
+    if len(parts) == 1 or parts[0].count('"') % 2:
+        return None
+    if len(parts) > 3:
+        raise ValueError("it holds several blocks between ``` lines; save each table in a file of its own")
+    return 1 if len(parts) == 3 or len(parts[1]) > len(parts[0]) else 0
 
 
 def split(text: str, separator: str) -> Rows:

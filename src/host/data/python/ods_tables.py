@@ -113,6 +113,11 @@ def pattern(path: Path) -> str:
 def of_text(name: str, path: Path, encoding: str | None = None) -> Table:
     guess, head, tail = layout.sample(path)
     encoding = encoding or guess
+    part, file = layout.fenced_part(head), repr(str(path))
+    if part is not None:
+        inside = re.split(layout.FENCE, head)[part]
+        head, tail = inside, inside if tail == head else re.split(layout.FENCE, tail)[0]
+        file = f"io.StringIO(re.split({layout.FENCE!r}, open({file}, encoding={encoding!r}).read())[{part}])"
     csv.field_size_limit(layout.SAMPLE_BYTES)
     separator = layout.separator_of(head)
     rows = layout.split(head, separator)
@@ -121,7 +126,8 @@ def of_text(name: str, path: Path, encoding: str | None = None) -> Table:
     found = layout.find(rows, layout.split(tail, separator))
     names = [f"c{n}" for n in range(found.width)]
     # DuckDB streams the file, but is stricter than pandas about small ones that were typed or edited.
-    if encoding == "utf-8" and (path.stat().st_size > 8 * layout.SAMPLE_BYTES or is_regular(head, separator, found)):
+    streams = path.stat().st_size > 8 * layout.SAMPLE_BYTES or is_regular(head, separator, found)
+    if streams and encoding == "utf-8-sig" and part is None:
         types = ", ".join(f"{literal(column)}: 'VARCHAR'" for column in names)
         options = (
             f"delim={literal(separator)}, quote='\"', escape='\"', skip={found.skip}, header=false, auto_detect=false"
@@ -133,13 +139,12 @@ def of_text(name: str, path: Path, encoding: str | None = None) -> Table:
         )
         table = of_rows(name, path, found, f"read_csv({pattern(path)}, {options}{ragged}, columns={{{types}}})")
     else:
-        encoding = {"utf-8": "utf-8-sig", "cp1252": "cp1252"}.get(encoding, "utf-16")
         options = (
             f"sep={separator!r}, encoding={encoding!r}, skiprows={found.skip}, names={names}, skipinitialspace=True"
         )
         table = of_rows(name, path, found, f"raw_{name}")
-        table.setup = from_frame(
-            name, f"pd.read_csv({str(path)!r}, {options}, index_col=False, dtype='string', keep_default_na=False)"
+        table.setup = ("" if part is None else "import io\nimport re\n") + from_frame(
+            name, f"pd.read_csv({file}, {options}, index_col=False, dtype='string', keep_default_na=False)"
         )
     table.separator = separator
     return table
@@ -200,7 +205,6 @@ def of_json(name: str, path: Path) -> Table:
     encoding = layout.sample(path)[0]
     if path.stat().st_size > 64 << 20:
         return Table(name, path, f"read_json({pattern(path)})")
-    encoding = {"utf-8": "utf-8-sig", "cp1252": "cp1252"}.get(encoding, "utf-16")
     file = f"open({str(path)!r}, encoding={encoding!r})"
     try:
         value, read = json.loads(path.read_text(encoding)), f"json.load({file})"
