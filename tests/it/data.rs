@@ -258,3 +258,15 @@ fn sql_sorts_a_file_that_is_larger_than_the_kernels_memory() {
     let query = "SELECT sum(id) FROM (SELECT id, row_number() OVER (ORDER BY id DESC) n FROM 'big.csv' WHERE note LIKE '%x') WHERE n <= 2";
     world.call("sql", json!({"query": query})).ok().stdout_is("3999999\n");
 }
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn files_of_one_name_stay_tables_of_their_own() {
+    let world = World::with_python();
+    let parts = [1, 20, 300].map(|amount| {
+        world.write(format!("{amount}/sales.csv"), format!("item,amount\na,{amount}\n"));
+        format!("SELECT * FROM '{amount}/sales.csv'")
+    });
+    let query = format!("SELECT sum(amount) FROM ({})", parts.join(" UNION ALL "));
+    world.call("sql", json!({"query": query})).ok().stdout_is("321\n");
+}

@@ -6,6 +6,7 @@ import keyword
 import re
 import sqlite3
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -88,8 +89,11 @@ class Table:
 
 def identifier(text: str, reserved: set[str]) -> str:
     name = re.sub(r"\W+", "_", text).strip("_").lower()
-    taken = keyword.iskeyword(name) or name in reserved or name in ("db", "pd", "np", "plt", "load", "duckdb", "sheet")
-    return f"t_{name}" if taken or not name.isidentifier() else name
+    taken = keyword.iskeyword(name) or name in ("db", "pd", "np", "plt", "load", "duckdb", "sheet")
+    choices = chain(
+        [] if taken or not name.isidentifier() else [name], [f"t_{name}"], (f"t_{name}_{n}" for n in count(2))
+    )
+    return next(choice for choice in choices if choice not in reserved)
 
 
 def of_rows(name: str, path: Path, found: layout.Layout, source: str) -> Table:
@@ -158,11 +162,12 @@ def is_regular(text: str, separator: str, found: layout.Layout) -> bool:
 def of_sheets(name: str, path: Path, reserved: set[str]) -> list[Table]:
     import pandas as pd
 
-    tables, book = [], pd.ExcelFile(path, engine="calamine")
+    tables: list[Table] = []
+    book = pd.ExcelFile(path, engine="calamine")
     sheets = book.parse(sheet_name=None, header=None, dtype="string", keep_default_na=False)
     sheets = {title: sheet.fillna("") for title, sheet in sheets.items() if not sheet.empty}
     for title, sheet in sheets.items():
-        own = name if len(sheets) == 1 else identifier(title, reserved)
+        own = name if len(sheets) == 1 else identifier(title, reserved | {table.name for table in tables})
         found = layout.find(sheet.head(20_000).values.tolist(), sheet.tail(6).values.tolist())
         table = of_rows(own, path, found, f"raw_{own}")
         read = f"pd.read_excel({str(path)!r}, sheet_name={title!r}, header=None, dtype='string', engine='calamine'"
@@ -184,21 +189,15 @@ def of_sheets(name: str, path: Path, reserved: set[str]) -> list[Table]:
 
 
 def of_database(path: Path, reserved: set[str]) -> list[Table]:
-    connect = f"sqlite3.connect({path.as_uri() + '?mode=ro'!r}, uri=True)"
-    listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'"
-    if path.with_name(f"{path.name}-wal").exists():
-        titles = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True).execute(listing).fetchall()
-    else:
-        # Otherwise SQLite may want to create its side files, which the kernel cannot.
-        connect = connect.replace("?mode=ro", "?immutable=1")
-        titles = sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True).execute(listing).fetchall()
-    names = {
-        identifier(title, reserved): f"pd.read_sql({'SELECT * FROM ' + quoted(title)!r}, {connect})"
-        for (title,) in titles
-    }
-    return [
-        Table(name, path, f"raw_{name}", "import sqlite3\n" + from_frame(name, read)) for name, read in names.items()
-    ]
+    # With no log to read, SQLite may want to create its side files, which the kernel cannot.
+    address = path.as_uri() + ("?mode=ro" if path.with_name(f"{path.name}-wal").exists() else "?immutable=1")
+    listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+    tables: list[Table] = []
+    for (title,) in sqlite3.connect(address, uri=True).execute(listing).fetchall():
+        name = identifier(title, reserved | {table.name for table in tables})
+        read = f"pd.read_sql({'SELECT * FROM ' + quoted(title)!r}, sqlite3.connect({address!r}, uri=True))"
+        tables.append(Table(name, path, f"raw_{name}", "import sqlite3\n" + from_frame(name, read)))
+    return tables
 
 
 def of_json(name: str, path: Path) -> Table:
