@@ -270,3 +270,11 @@ fn files_of_one_name_stay_tables_of_their_own() {
     let query = format!("SELECT sum(amount) FROM ({})", parts.join(" UNION ALL "));
     world.call("sql", json!({"query": query})).ok().stdout_is("321\n");
 }
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn the_records_of_a_json_object_are_found_among_its_other_lists() {
+    let world = World::with_python();
+    world.write("r.json", r#"{"page": 1, "errors": [], "links": [{"n": 9}], "rows": [{"n": 1}, {"n": 2}]}"#);
+    world.call("sql", json!({"query": "SELECT sum(n) FROM 'r.json'"})).ok().stdout_has("\n3\n").stdout_has("'links'");
+}

@@ -209,14 +209,14 @@ def of_json(name: str, path: Path) -> Table:
         value, read = json.loads(path.read_text(encoding)), f"json.load({file})"
     except json.JSONDecodeError:
         value, read = None, f"[json.loads(line) for line in {file} if line.strip()]"
-    # Records are often the one list inside an object.
-    lists = [key for key, inner in value.items() if isinstance(inner, list)] if isinstance(value, dict) else []
-    read = (
-        f"pd.DataFrame({read})"
-        if len(lists) > 1 and len(lists) == len(value)
-        else f"pd.json_normalize({read}{lists[:1] or ''})"
-    )
-    return Table(name, path, f"raw_{name}", "import json\n" + from_frame(name, read))
+    # Records are often a list inside an object, beside lists of other things.
+    lists = {key: inner for key, inner in value.items() if isinstance(inner, list)} if isinstance(value, dict) else {}
+    keys = [key for key, inner in lists.items() if inner and isinstance(inner[0], dict)]
+    keys.sort(key=lambda key: -len(lists[key]))
+    is_columns = not keys and bool(lists) and len(lists) == len(value)
+    read = f"pd.DataFrame({read})" if is_columns else f"pd.json_normalize({read}{keys[:1] or ''})"
+    notes = [f"left out, as shorter than {keys[0]!r}: the list {key!r}" for key in keys[1:]]
+    return Table(name, path, f"raw_{name}", "import json\n" + from_frame(name, read), notes=notes)
 
 
 def tables_of(path: Path, reserved: set[str], encoding: str | None = None) -> list[Table]:
