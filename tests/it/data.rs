@@ -278,3 +278,15 @@ fn the_records_of_a_json_object_are_found_among_its_other_lists() {
     world.write("r.json", r#"{"page": 1, "errors": [], "links": [{"n": 9}], "rows": [{"n": 1}, {"n": 2}]}"#);
     world.call("sql", json!({"query": "SELECT sum(n) FROM 'r.json'"})).ok().stdout_has("\n3\n").stdout_has("'links'");
 }
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn a_mark_that_first_comes_late_in_a_file_is_read_as_it_would_be_at_the_start() {
+    let world = World::with_python();
+    world.write("late.csv", format!("price;units;weight\n{}2,5;1.200;2.5\n", "1,5;7;0,25\n".repeat(30_000)));
+    world
+        .call("describe_data", json!({"path": "late.csv"}))
+        .ok()
+        .stdout_has("units: integer 7 to 1200")
+        .stdout_has("both a point and a comma");
+}

@@ -37,6 +37,7 @@ TIMES = [
     " %I:%M %p",
     " %I:%M:%S %p",
 ]
+MOSTLY_NUMBERS = "mostly numbers"
 ZONED = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d(:?\d\d)?)")
 
 
@@ -48,6 +49,8 @@ class Reading:
     note: str = ""
     # The other way to read dates that fit both orders.
     rival: str = ""
+    # True of a cell that `sql` reads, but wrongly.
+    misread: str = ""
 
 
 TEXT = Reading("text", "nullif(trim({}), '')")
@@ -71,6 +74,11 @@ def marks(cells: list[str]) -> set[str]:
     return {mark for mark, form in ((".", POINT), (",", COMMA)) if values and all(map(form.fullmatch, values))}
 
 
+def not_thousands(sql: str, mark: str) -> str:
+    """SQL for whether the mark stands anywhere but between groups of digits."""
+    return rf"regexp_matches({sql}, '[{mark}](\d?(\D|$)|\d\d([^\d{mark}]|$)|\d\d\d\d)')"
+
+
 def number(cells: list[str], file_marks: set[str], separator: str) -> Reading | None:
     fits, note = marks(cells), ""
     # Spaces stand only between thousands; otherwise it is a phone number or a code.
@@ -90,11 +98,12 @@ def number(cells: list[str], file_marks: set[str], separator: str) -> Reading | 
     if any(bare(cell) != cell for cell in cells):
         sql = f"translate(regexp_replace({sql}, {literal(ORNAMENT)}, '', 'g'), '{LOOKALIKES}', '{PLAIN_FORMS}')"
         note = "in percent" if any("%" in cell for cell in cells) else note
-    if mark == "," and any(re.search("[.,]", cell) for cell in cells):
-        sql = f"translate({sql}, ',.', '.')"
+    misread = ""
+    if mark == ",":
+        sql, misread = f"translate({sql}, ',.', '.')", not_thousands(sql, ".")
     elif any("," in bare(cell) for cell in cells):
-        sql = f"replace({sql}, ',', '')"
-    return Reading("number", f"nullif(try_cast({sql} AS DOUBLE), 'nan')", note)
+        sql, misread = f"replace({sql}, ',', '')", not_thousands(sql, ",")
+    return Reading("number", f"nullif(try_cast({sql} AS DOUBLE), 'nan')", note, misread=misread)
 
 
 def parses(cell: str, form: str) -> bool:
@@ -125,7 +134,9 @@ def choose(cells: list[str], file_marks: set[str], separator: str, day_first: bo
         return found
     odd = [cell for cell in cells[-2000:] if not marks([cell])]
     if 0 < 3 * len(odd) <= len(cells[-2000:]):
-        return Reading("text", TEXT.sql, f"mostly numbers, but it holds {odd[0][:40]!r}")
+        return Reading("text", TEXT.sql, f"{MOSTLY_NUMBERS}, but it holds {odd[0][:40]!r}")
+    if cells and not odd and not marks(cells):
+        return Reading("text", TEXT.sql, f"{MOSTLY_NUMBERS}, but with both a point and a comma as the decimal mark")
     if cells and all(map(ZONED.fullmatch, cells)):
         return Reading("date", "timezone('UTC', try_cast({} AS TIMESTAMPTZ))", "in UTC")
     if not cells or not all(6 <= len(cell) <= 32 and re.search(r"\d", cell) for cell in cells):

@@ -39,7 +39,8 @@ def measures(number: int, column: Column, varied: bool) -> dict[str, str]:
         # CASE looks at a cell's text only where it could not be read, which FILTER would not.
         unread = f"WHEN {value} IS NULL THEN CASE WHEN lower(trim({raw})) NOT IN ({MISSING}) THEN {raw} END"
         zeros = f"WHEN {raw} >= '00' AND {raw} < '0:' THEN {raw}" if kind == "number" else ""
-        found["misfit"] = f"any_value(CASE {unread} {zeros} END)"
+        misread = f"WHEN {column.reading.misread.replace('{}', raw)} THEN {raw}" if column.reading.misread else ""
+        found["misfit"] = f"any_value(CASE {unread} {zeros} {misread} END)"
     if column.reading.rival:
         found["rival"] = f"count({column.reading.rival.replace('{}', raw)})"
     return found
