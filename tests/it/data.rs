@@ -290,3 +290,32 @@ fn a_mark_that_first_comes_late_in_a_file_is_read_as_it_would_be_at_the_start() 
         .stdout_has("units: integer 7 to 1200")
         .stdout_has("both a point and a comma");
 }
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn numbers_that_a_stray_word_makes_text_are_not_ranked_in_silence() {
+    let world = World::with_python();
+    world.write("p.csv", "item,price\na,9\nb,10\nc,200\nd,ask us\n");
+    world
+        .call("sql", json!({"query": "SELECT min(price) FROM 'p.csv'"}))
+        .ok()
+        .stdout_has("'ask us', so it is compared");
+    world.call("sql", json!({"query": "SELECT min(try_cast(price AS INT)) FROM 'p.csv'"})).ok().stdout_is("9\n");
+}
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn a_file_that_is_emptied_or_deleted_fails_only_what_reads_it() {
+    let world = World::with_python();
+    world.write("a.csv", CLEAN);
+    world.write("b.csv", CLEAN);
+    let results = world.results([
+        ("python", json!({"code": "rows = len(load('a.csv')) + len(load('b.csv'))"})),
+        ("shell", json!({"command": ": > a.csv; rm b.csv"})),
+        ("sql", json!({"query": "SELECT 5"})),
+        ("sql", json!({"query": "SELECT * FROM 'a.csv'"})),
+        ("python", json!({"code": "region = 'West'; rows - 6"})),
+    ]);
+    assert_eq!([&results[2], &results[4]], ["5", "0"]);
+    assert!(results[3].contains("cannot read a.csv: it is empty"), "{}", results[3]);
+}

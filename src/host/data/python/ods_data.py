@@ -1,5 +1,6 @@
 """The tables that a kernel has open, and what it can be asked about them."""
 
+import contextlib
 import math
 import os
 import re
@@ -53,7 +54,7 @@ class Data:
         path = Path(name).expanduser().resolve()
         stamp = (path.stat().st_size, path.stat().st_ctime_ns)
         if self.stamps.get(path) != stamp:
-            self.tables = {key: table for key, table in self.tables.items() if table.path != path}
+            self.close(path)
             try:
                 self.read(path, None)
             except duckdb.InvalidInputException as error:
@@ -63,6 +64,12 @@ class Data:
                 self.read(path, "cp1252")
             self.stamps[path] = stamp
         return [table for table in self.tables.values() if table.path == path]
+
+    def close(self, path: Path) -> None:
+        self.stamps.pop(path, None)
+        for name in [name for name, table in self.tables.items() if table.path == path]:
+            self.db.execute(f"DROP VIEW IF EXISTS {quoted(name)}")
+            del self.tables[name]
 
     def read(self, path: Path, encoding: str | None) -> None:
         words = self.db.execute("SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category = 'reserved'")
@@ -76,9 +83,7 @@ class Data:
         """The file's table, or the open table of that name, as a DataFrame."""
         found = self.open(self.tables[source].path if source in self.tables else source)
         wanted = (source if source in self.tables else table or "").lower()
-        picked = [
-            one for one in found if not wanted or wanted in (one.name, *(note.lower()[7:-1] for note in one.notes))
-        ]
+        picked = [one for one in found if not wanted or wanted in (one.name, one.sheet.lower())]
         if len(picked) != 1:
             raise ValueError(f"name one of its tables: load({source!r}, ...) with {[one.name for one in found]}")
         return self.db.table(quoted(picked[0].name)).df()
@@ -89,13 +94,17 @@ class Data:
         def as_table(match: re.Match[str]) -> str:
             path = Path(match[3] or match[5]).expanduser()
             is_new = path.resolve() not in self.stamps
-            found = self.open(path) if path.suffix and path.is_file() else []
-            for note in (note for table in found for note in table.notes if is_new and note.startswith("left out")):
+            try:
+                found = self.open(path) if path.suffix and path.is_file() else []
+            except ValueError as error:
+                raise ValueError(f"cannot read {path}: {error}") from None
+            for note in (note for table in found for note in table.notes if is_new):
                 print(f"[{note}]")
             return f"{match[1]} {quoted(found[0].name)}" if len(found) == 1 else match[0]
 
         for path in list(self.stamps):
-            if path.exists():
+            # One that can no longer be read is closed, and fails only the queries that name it.
+            with contextlib.suppress(OSError, ValueError, duckdb.Error):
                 self.open(path)
         show(self.db.execute(FILE_NAME.sub(as_table, query)))
 

@@ -1,6 +1,7 @@
 """Answers one JSON request a line, keeping its variables between them."""
 
 import ast
+import contextlib
 import inspect
 import json
 import linecache
@@ -15,6 +16,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import ods_data
 import ods_examples
 import ods_review
@@ -136,11 +138,19 @@ class Kernel:
         size = os.fstat(1).st_size
         start, end = os.pread(1, MOST_OUTPUT, 0), os.pread(1, 4096, max(size - 4096, MOST_OUTPUT))
         reply["output"] = (start + (b"\n[...]\n" + end if end else b"")).decode(errors="replace")
-        if request["op"] in ("python", "sql") and NOTHING.search(reply["output"][:2000]):
-            reply["output"] += "".join(f"[{note}]\n" for note in self.data.misses(request["text"]))
-        if request["op"] == "sql":
-            reply["output"] += "".join(f"[{note}]\n" for note in ods_review.ambiguities(self.data, request["text"]))
+        if request["op"] in ("python", "sql"):
+            reply["output"] += "".join(f"[{note}]\n" for note in self.notes(request, reply["output"]))
         return reply
+
+    def notes(self, request: dict[str, Any], output: str) -> list[str]:
+        """What may have made the output wrong."""
+        code, misses = request["text"], []
+        if NOTHING.search(output[:2000]):
+            # A file that has gone or changed since it was opened must not cost the kernel its variables.
+            with contextlib.suppress(duckdb.Error):
+                misses = self.data.misses(code)
+        ambiguities = ods_review.ambiguities(self.data, code) if request["op"] == "sql" else []
+        return misses + ambiguities + ods_review.sorted_as_text(self.data, code)
 
 
 def main() -> None:

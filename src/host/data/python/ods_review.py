@@ -3,6 +3,7 @@
 import ast
 import re
 
+from ods_cells import MOSTLY_NUMBERS
 from ods_data import Data
 from ods_links import Links, link
 from ods_tables import quoted
@@ -47,6 +48,19 @@ def ambiguities(data: Data, code: str) -> list[str]:
         column for table in data.tables.values() for column in table.columns if words(column.name) in words(code)
     ]
     return [f"{column.name} is {column.reading.note}" for column in columns if "AMBIGUOUS" in column.reading.note]
+
+
+def sorted_as_text(data: Data, code: str) -> list[str]:
+    """One stray word makes a column of numbers text, in which 9 comes after 10."""
+    found = []
+    for column in (column for table in data.tables.values() for column in table.columns):
+        name = re.escape(column.name)
+        ranked = (
+            rf"""(?i)(\b(min|max|median)\(|order by |sort_values\()["']?{name}(?!\w)|{name}["'\]]*\.(min|max|sum)\("""
+        )
+        if column.reading.note.startswith(MOSTLY_NUMBERS) and re.search(ranked, code):
+            found.append(f"{column.name} is {column.reading.note}, so it is compared as text; convert it to numbers")
+    return found
 
 
 def wrong_subject(links: Links, code: str) -> list[str]:
@@ -109,7 +123,7 @@ def doubts(data: Data, question: str, code: str) -> list[str]:
     for says, (what, holds) in DEMANDS.items():
         if re.search(says, asked) and not re.search(holds, code.lower(), re.DOTALL):
             found.append(f"the question asks for {what}, and the code does not compute one")
-    return ambiguities(data, code) or found + data.misses(code)
+    return ambiguities(data, code) or found + data.misses(code) + sorted_as_text(data, code)
 
 
 def mend_query(data: Data, query: str) -> str:

@@ -66,6 +66,7 @@ class Table:
     rows: int = 0
     notes: list[str] = field(default_factory=list)
     separator: str = ""
+    sheet: str = ""
 
     @property
     def sql(self) -> str:
@@ -83,7 +84,13 @@ class Table:
         return f"{self.setup}db.execute(\n{lines})\n"
 
     def describe(self) -> str:
-        lines = [f"{self.name} ({self.rows} rows)", *self.notes, *(column.describe() for column in self.columns[:200])]
+        sheet = [f"sheet {self.sheet!r}"] if self.sheet else []
+        lines = [
+            f"{self.name} ({self.rows} rows)",
+            *sheet,
+            *self.notes,
+            *(column.describe() for column in self.columns[:200]),
+        ]
         return "\n  ".join(lines + ([f"and {len(self.columns) - 200} more columns"] if len(self.columns) > 200 else []))
 
 
@@ -182,8 +189,7 @@ def of_sheets(name: str, path: Path, reserved: set[str]) -> list[Table]:
                 f"for top, end, column in {spans}:\n    sheet.iloc[top:end, column] = sheet.iat[top, column]\n"
             )
         table.setup += f"db.register('raw_{own}', sheet.iloc[{found.skip}:].add_prefix('c'))\n"
-        table.notes.insert(0, f"sheet {title!r}")
-        table.separator = ","
+        table.sheet, table.separator = title, ","
         tables.append(table)
     return tables
 
