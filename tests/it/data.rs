@@ -319,3 +319,12 @@ fn a_file_that_is_emptied_or_deleted_fails_only_what_reads_it() {
     assert_eq!([&results[2], &results[4]], ["5", "0"]);
     assert!(results[3].contains("cannot read a.csv: it is empty"), "{}", results[3]);
 }
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn subtotals_in_a_file_too_long_to_add_up_are_pointed_out() {
+    let world = World::with_python();
+    let shops: String = (0..9000).map(|n| format!("shop {n},1\nshop {n},2\nshop {n} Total,3\n")).collect();
+    world.write("long.csv", format!("shop,v\n{shops}"));
+    world.call("sql", json!({"query": "SELECT sum(v) FROM 'long.csv'"})).ok().stdout_has("'shop 0 Total'; filter");
+}

@@ -28,6 +28,8 @@ class Layout:
     strays: list[tuple[int, str]]
     # Rows above the header that are more than a title.
     above: list[str]
+    # One of the subtotals in a file that is too long to find them all.
+    subtotal: str
 
 
 def filled(row: list[str]) -> int:
@@ -103,8 +105,7 @@ def is_units(rows: Rows) -> bool:
         (cell.strip(), cells) for cell, cells in zip(rows[0], below, strict=True) if cell.strip().lower() not in ABSENT
     ]
     return bool(named) and all(
-        len(cell) < 12 and not is_number(cell) and cell.lower() not in ABSENT and cells and all(map(is_number, cells))
-        for cell, cells in named
+        len(cell) < 12 and not is_number(cell) and cells and all(map(is_number, cells)) for cell, cells in named
     )
 
 
@@ -228,7 +229,8 @@ def find(rows: Rows, last: Rows) -> Layout:
     repeated = not headless and any(row[: len(header)] == rows[top] for row in body)
     strays = [(first, header[first])] if repeated else []
     strays += [(first, note) for note in footnotes(last, first) if usual > 1]
-    strays += totals(body) if rows[-3:] == last[-3:] else closing_total(last)
+    sums, is_whole = totals(body), rows[-3:] == last[-3:]
+    strays += sums if is_whole else closing_total(last)
     body = [row for row in body if not any(row[number].strip() == value for number, value in strays)]
     above = [", ".join(filter(None, map(str.strip, row))) for row in rows[: top - bool(grouped)] if filled(row) > 1]
-    return Layout(skip, width, columns, body, strays, above)
+    return Layout(skip, width, columns, body, strays, above, sums[0][1] if sums and not is_whole else "")

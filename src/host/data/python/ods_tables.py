@@ -109,6 +109,8 @@ def of_rows(name: str, path: Path, found: layout.Layout, source: str) -> Table:
     tests += [f"trim(coalesce(c{number}, '')) <> {literal(value)}" for number, value in found.strays]
     notes = [f"left out, as not data: the row with {value[:60]!r}" for _, value in found.strays[:5]]
     notes += [f"left out, above the header: {row[:120]}" for row in found.above[-2:]]
+    if found.subtotal:
+        notes.append(f"it holds subtotals, such as the row with {found.subtotal[:60]!r}; filter those out of any sum")
     return Table(name, path, f"{source}\nWHERE {' AND '.join(tests)}", columns=columns, notes=notes)
 
 
