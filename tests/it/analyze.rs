@@ -150,3 +150,10 @@ fn the_examples_are_like_the_question_and_use_the_tables_own_names() {
     analyze(&world, "t-test: is the amount 10? p-value please", &[]).run().ok().stdout_has("0.66");
     assert!(world.server.prompt(0).contains("ttest_1samp(df['amount'].dropna(), 10)"));
 }
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn a_sentence_before_a_bare_fence_is_not_taken_for_the_query() {
+    let world = world_with(&["This adds them up.\n```\nSELECT sum(amount) FROM sales\n```"]);
+    analyze(&world, "total amount?", &[]).run().ok().stdout_is("42.5\n");
+}

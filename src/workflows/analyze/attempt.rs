@@ -72,7 +72,7 @@ impl Analysis<'_> {
         let temperature = Some(if role == "debugger" { 0.3 } else { 0.0 });
         self.frontend.show(Event::waiting(role))?;
         let enough = |reply: &str| {
-            code.is_some() && first_block(reply).1
+            code.is_some() && first_block(reply, begun.is_some()).closed
                 || begun.is_some_and(|(_, opening)| !opening.is_empty()) && reply.contains("```\n")
                 || role == "planner" && reply.trim_start().contains('\n') && !reply.trim().ends_with(':')
         };
@@ -81,7 +81,9 @@ impl Analysis<'_> {
         // Half a query can be another, valid one.
         if stop == Stop::Length && code.is_some() {
             reply.clear();
-        } else if let Some((language, opening)) = begun.filter(|(language, _)| !reply.contains(&language.fence())) {
+        } else if let Some((language, opening)) = begun
+            && !(first_block(&reply, true).opened && reply.contains(&language.fence()))
+        {
             reply.insert_str(0, &(language.fence() + opening));
         }
         self.record.write(&format!("{step}.reply.md"), &reply).map(|()| reply)
@@ -121,7 +123,7 @@ impl Analysis<'_> {
             let opening = openings.get(number).map_or("", String::as_str);
             let reply =
                 self.ask(role, Some((language, opening)), |tables| [prompt(tables), history.clone()].concat()).await?;
-            let (work, problem) = self.run_code(language, first_block(&reply).0.trim(), whole).await?;
+            let (work, problem) = self.run_code(language, first_block(&reply, false).code().trim(), whole).await?;
             let Some(problem) = problem else { return Ok(Some(work)) };
             self.frontend.show(Event::notice(format!(
                 "  {}",

@@ -5,7 +5,7 @@ use super::{Setup, screen, tune};
 use crate::contract::{Message, Model, Request, Result, Silent, Stop};
 use crate::host::digest::condense;
 use crate::host::tokens::estimate;
-use crate::workflows::code::first_block;
+use crate::workflows::code::{first_block, split};
 
 /// The model's own ideas come before numbers are tuned.
 const UNTUNED: usize = 2;
@@ -157,40 +157,32 @@ pub async fn ask(
         copies: true,
         ..Request::default()
     };
-    let is_closed = |reply: &str| reply.matches("```").count() > 1;
+    let is_closed = |reply: &str| first_block(reply, false).closed;
     let (mut reply, mut stop);
     if model.info().prefill {
         // Led by the hand, a small model gives one sentence and then code, and not an essay.
         const OPENING: &str = "Idea: I will";
         messages.push(Message::assistant(OPENING));
-        let is_said =
-            |reply: &str| !reply.contains("```") && (reply.contains(". ") || reply.contains('\n')) || is_closed(reply);
-        (reply, stop) = model
-            .complete(request(&messages, max_tokens), &Silent, |reply| {
-                is_said(reply) || !reply.contains("```") && reply.len() > 240
-            })
-            .await?;
-        if !reply.contains("```") {
-            let idea = reply
-                .split(". ")
-                .next()
-                .unwrap_or_default()
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .trim_end_matches(['.', ':']);
-            let opening = format!("{idea}.\n```{language}\n");
+        let has_block = |reply: &str| first_block(reply, false).opened;
+        let is_said = |reply: &str| reply.contains(". ") || reply.contains('\n') || reply.len() > 240;
+        let enough = |reply: &str| if has_block(reply) { is_closed(reply) } else { is_said(reply) };
+        (reply, stop) = model.complete(request(&messages, max_tokens), &Silent, enough).await?;
+        if !has_block(&reply) {
+            let idea = reply.split(". ").next().and_then(|sentence| sentence.lines().next()).unwrap_or_default();
+            let opening = format!("{}.\n```{language}\n", idea.trim_end_matches(['.', ':']));
             messages.pop();
             messages.push(Message::assistant(format!("{OPENING}{opening}")));
-            let (code, ended) =
-                model.complete(request(&messages, max_tokens), &Silent, |reply| first_block(reply).1).await?;
-            (reply, stop) = (format!("{opening}{}\n```", first_block(&code).0), ended);
+            let (code, ended) = model
+                .complete(request(&messages, max_tokens), &Silent, |reply| first_block(reply, true).closed)
+                .await?;
+            (reply, stop) = (format!("{opening}{}\n```", first_block(&code, true).code()), ended);
         }
     } else {
         (reply, stop) = model.complete(request(&messages, max_tokens), &Silent, is_closed).await?;
     }
-    let (idea, rest) = reply.find("```").map_or(("", reply.as_str()), |at| reply.split_at(at));
+    let (blocks, prose) = split(&reply, |_| false);
+    let (idea, code) = blocks.first().map_or(("", reply.as_str()), |block| (prose[0], block.code()));
     let idea = idea.trim().lines().next().unwrap_or_default().trim_start_matches("Idea:").trim();
-    let code = if stop == Stop::Length { "" } else { first_block(rest).0 };
+    let code = if stop == Stop::Length { "" } else { code };
     Ok((idea[..idea.floor_char_boundary(200)].into(), code.into()))
 }

@@ -1,6 +1,7 @@
 //! Finds what might be the command in a reply. Prose is never a candidate.
 
-const FENCE: &str = "```";
+use crate::workflows::code::{self, Block};
+
 const SHELLS: [&str; 9] = ["", "bash", "sh", "zsh", "fish", "shell", "console", "terminal", "shell-session"];
 /// Unquoted in a command, two of these mean that it is a sentence.
 const ENGLISH: [&str; 24] = [
@@ -8,39 +9,25 @@ const ENGLISH: [&str; 24] = [
     "use", "using", "i", "it", "be", "by", "there", "what",
 ];
 
-/// The reply's code blocks with whether each was closed, and the text outside them.
+/// The reply's blocks of shell code with whether each was closed, and the text outside any block.
 fn split(reply: &str) -> (Vec<(&str, bool)>, Vec<&str>) {
-    let mut parts = reply.split(FENCE).peekable();
-    let (mut blocks, mut prose) = (Vec::new(), Vec::new());
-    let first = parts.next().unwrap_or_default();
-    // After a prefilled fence the reply starts inside a block, unless the server ignored it.
-    let reopens = first.trim().is_empty()
-        || is_prose(first)
-        || parts.peek().is_some_and(|next| next.starts_with(char::is_alphabetic));
-    if !reopens && parts.peek().is_some() {
-        blocks.push((first, true));
-        prose.extend(parts.next());
-    } else {
-        prose.push(first);
-    }
-    while let Some(block) = parts.next() {
-        let closed = parts.peek().is_some();
-        match block.split_once('\n') {
-            Some((language, code)) if SHELLS.contains(&language.trim().to_lowercase().as_str()) => {
-                blocks.push((code, closed))
-            }
-            Some((language, _)) if !language.contains(' ') => {}
-            _ => blocks.push((
-                block
-                    .split_once(' ')
-                    .filter(|(language, _)| SHELLS.contains(language) && !block.contains(" -c "))
-                    .map_or(block, |split| split.1),
-                closed,
-            )),
+    let (blocks, prose) = code::split(reply, |start| !is_prose(start));
+    (blocks.into_iter().filter_map(|block| Some((shell_code(block)?, block.closed))).collect(), prose)
+}
+
+/// `None` for a block in another language. The code may start on the fence's own line.
+fn shell_code(block: Block<'_>) -> Option<&str> {
+    let text = block.text;
+    match text.split_once('\n') {
+        _ if !block.opened => Some(text),
+        Some((language, code)) if SHELLS.contains(&language.trim().to_lowercase().as_str()) => Some(code),
+        Some((language, _)) if !language.contains(' ') => None,
+        _ => {
+            let named =
+                text.split_once(' ').filter(|(language, _)| SHELLS.contains(language) && !text.contains(" -c "));
+            Some(named.map_or(text, |(_, code)| code))
         }
-        prose.extend(parts.next());
     }
-    (blocks, prose)
 }
 
 pub fn is_complete(reply: &str) -> bool {
@@ -144,7 +131,7 @@ mod tests {
 
         #[test]
         fn no_candidate_holds_a_fence(reply in "(```|bash|\n|\\$ |#| |or|`|é|ls|The){0,16}") {
-            prop_assert!(candidates(&reply).iter().all(|command| !command.contains(FENCE) && !command.is_empty()));
+            prop_assert!(candidates(&reply).iter().all(|command| !command.contains("```") && !command.is_empty()));
         }
     }
 }
