@@ -62,6 +62,8 @@ pub struct Population {
     pub all: Vec<Candidate>,
     /// 1 if higher is better, and -1 if lower is.
     pub sign: f64,
+    /// Their ids, in order. The search compares every candidate with the last at each step.
+    bests: Vec<usize>,
 }
 
 fn mean(values: &[f64]) -> f64 {
@@ -73,17 +75,24 @@ fn mean(values: &[f64]) -> f64 {
 }
 
 impl Population {
+    /// `all` starts with the baseline.
+    pub fn new(all: Vec<Candidate>, minimize: bool) -> Self {
+        let mut bests: Vec<_> = all.iter().filter(|one| one.best.is_some()).map(|one| one.id).collect();
+        bests.sort_by_key(|id| all[*id].best);
+        Self { all, sign: if minimize { -1.0 } else { 1.0 }, bests }
+    }
+
     pub fn bests(&self) -> Vec<&Candidate> {
-        let mut bests: Vec<_> = self.all.iter().filter(|one| one.best.is_some()).collect();
-        bests.sort_by_key(|one| one.best);
-        bests
+        self.bests.iter().map(|id| &self.all[*id]).collect()
     }
 
     pub fn best(&self) -> &Candidate {
-        self.all
-            .iter()
-            .max_by_key(|one| one.best.map(|place| place + 1).or(one.id.eq(&0).then_some(0)))
-            .expect("there is a baseline")
+        &self.all[self.bests.last().copied().unwrap_or(0)]
+    }
+
+    pub fn make_best(&mut self, id: usize) {
+        self.all[id].best = Some(self.bests.len());
+        self.bests.push(id);
     }
 
     /// The first run is why a candidate was run again, so it was likely a lucky one, and can only count against it.

@@ -107,7 +107,7 @@ impl Record {
                 std::cmp::Ordering::Greater => {}
             }
         }
-        Population { all, sign: if self.setup.minimize { -1.0 } else { 1.0 } }
+        Population::new(all, self.setup.minimize)
     }
 
     /// Only one `ods` can hold a run's log.

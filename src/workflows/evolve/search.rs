@@ -187,7 +187,7 @@ impl<'a> Search<'a> {
         let (population, one) = (&self.population, &self.population.all[id]);
         let is_settled = !population.needs_run(one);
         if is_settled && (id == 0 || population.beats_best(one)) {
-            self.population.all[id].best = Some(population.bests().len());
+            self.population.make_best(id);
         }
         let (population, one) = (&self.population, &self.population.all[id]);
         self.log.note(one)?;
