@@ -146,12 +146,14 @@ fn luck_is_not_a_gain() {
 }
 
 #[test]
-fn the_holdout_picks_among_the_finalists() {
+fn the_holdout_picks_among_the_finalists_and_another_one_picks_again() {
     let program = "import sys\n# EVOLVE-BLOCK-START\nseen, unseen = 1, 1\n# EVOLVE-BLOCK-END\nprint('KPI:', unseen if sys.argv[1:] else seen)\n";
     let world = world_with(program, &["seen, unseen = 2, 3", "seen, unseen = 9, 0"]);
     let result = evolve(&world, &["-n", "2", "--holdout", "python3 main.py held"]).ok().json();
     assert!(result["best"] == 2.0 && result["holdout"] == 3.0 && result["baseline_holdout"] == 1.0, "{result}");
     world.ods(&["evolve", "diff"]).run().ok().stdout_has("+seen, unseen = 2, 3");
+    let result = evolve(&world, &["--resume", "--holdout", "python3 main.py"]).ok().json();
+    assert!(result["best"] == 9.0 && result["holdout"] == 9.0, "{result}");
 }
 
 #[test]

@@ -87,6 +87,9 @@ impl<'a> Search<'a> {
             self.record.save_setup(&Setup { habits: Some(judge.habits.clone()), ..setup.clone() })?;
             self.add_trial(0, trial)?;
         } else {
+            if Record::read(&self.record.folder)?.setup.holdout != setup.holdout {
+                self.forget_holdout()?;
+            }
             self.record.save_setup(setup)?;
         }
         while self.population.needs_run(&self.population.all[0]) {
@@ -97,6 +100,15 @@ impl<'a> Search<'a> {
         // A crash may have come between a best's last run and its checkpoint.
         self.population.bests().iter().try_for_each(|best| self.record.save_checkpoint(&self.population, best))?;
         Ok(judge)
+    }
+
+    /// One command's scores cannot be compared with another's.
+    fn forget_holdout(&mut self) -> Result<()> {
+        for one in self.population.all.iter_mut().filter(|one| one.holdout.is_some()) {
+            one.holdout = None;
+            self.log.note(one)?;
+        }
+        Ok(())
     }
 
     fn has_reached_target(&self) -> bool {
