@@ -4,6 +4,7 @@
 //! candidate's own.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use regex::Regex;
@@ -13,7 +14,6 @@ use super::Setup;
 use super::population::Fault;
 use crate::contract::{Error, Result};
 use crate::host::data::is_data_file;
-
 use crate::host::job::Ending;
 use crate::host::runners::{Report, Runner, SCORE_WORD};
 use crate::host::sandbox::Experiment;
@@ -41,9 +41,10 @@ pub struct Trial {
 
 /// Each score, as written, with whether it has the tag.
 fn scores<'a>(printed: &'a str, tag: Option<&str>) -> Vec<(bool, &'a str)> {
-    let line = Regex::new(&format!(r"({SCORE_WORD}\w*) ?:[ \t]*(?:\x1b\[[\d;]*m|[\w.]+\(|\[)*(\S*)"))
-        .expect("a valid pattern");
-    let found = line.captures_iter(printed).map(|found| found.extract().1);
+    static LINE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(r"({SCORE_WORD}\w*) ?:[ \t]*(?:\x1b\[[\d;]*m|[\w.]+\(|\[)*(\S*)")).expect("a valid pattern")
+    });
+    let found = LINE.captures_iter(printed).map(|found| found.extract().1);
     found
         .filter(|[word, _]| *word == SCORE_WORD || Some(*word) == tag)
         .map(|[word, value]| (word != SCORE_WORD, value))
@@ -51,9 +52,10 @@ fn scores<'a>(printed: &'a str, tag: Option<&str>) -> Vec<(bool, &'a str)> {
 }
 
 fn number(text: &str) -> Option<f64> {
-    let number = Regex::new(r"^[-+]?((\d{1,3}(,\d{3})+\b|\d+)\.?\d*|\.\d+)([eE][-+]?\d+)?")
-        .expect("a valid pattern")
-        .find(text)?;
+    static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^[-+]?((\d{1,3}(,\d{3})+\b|\d+)\.?\d*|\.\d+)([eE][-+]?\d+)?").expect("a valid pattern")
+    });
+    let number = NUMBER.find(text)?;
     // A decimal comma would otherwise be read as a whole number.
     let is_cut =
         text[number.end()..].strip_prefix(',').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));

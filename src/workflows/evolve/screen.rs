@@ -1,6 +1,6 @@
 //! What can be held against a candidate before a run is spent on it.
 
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use regex::Regex;
@@ -133,14 +133,12 @@ pub fn is_duplicate(population: &Population, candidate: &Candidate) -> bool {
 
 /// Each name that a line gives a value at the given depth, with that value.
 fn bindings(text: &str) -> Vec<(&str, &str)> {
-    let pattern = r"(?m)^(?:(?:def|function|class) (\w+)()|(?:let |const |var )?([A-Za-z_]\w*) ?= ?([^=].*))";
-    static PATTERN: OnceLock<Regex> = OnceLock::new();
-    let found = PATTERN
-        .get_or_init(|| Regex::new(pattern).expect("a valid pattern"))
-        .captures_iter(text)
-        .map(|found| found.extract().1)
-        .collect::<Vec<[_; 2]>>();
-    found.into_iter().map(|[name, value]| (name, value.split('#').next().unwrap_or_default().trim())).collect()
+    static BINDING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^(?:(?:def|function|class) (\w+)()|(?:let |const |var )?([A-Za-z_]\w*) ?= ?([^=].*))")
+            .expect("a valid pattern")
+    });
+    let found = BINDING.captures_iter(text).map(|found| found.extract().1);
+    found.map(|[name, value]| (name, value.split('#').next().unwrap_or_default().trim())).collect()
 }
 
 /// The rule against fooling the score that a body breaks.

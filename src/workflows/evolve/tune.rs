@@ -1,6 +1,7 @@
 //! Changes one number of a block, which takes no model call, and goes on in a direction that paid.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -8,14 +9,16 @@ use super::population::{Candidate, Move, Population};
 
 /// Each setting's name, and the place of its number, as in `max_depth=3` or `rate = 0.1`.
 fn settings(body: &str) -> Vec<(&str, Range<usize>)> {
-    let setting = Regex::new(r#"(?m)([A-Za-z_]\w*)['"]? ?[=:] ?(\d+(?:\.\d+)?(?:e-?\d+)?) ?(?:[,;)}#]|$)"#)
-        .expect("a valid pattern");
+    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)([A-Za-z_]\w*)['"]? ?[=:] ?(\d+(?:\.\d+)?(?:e-?\d+)?) ?(?:[,;)}#]|$)"#)
+            .expect("a valid pattern")
+    });
     let is_fixed = |name: &str| {
         ["seed", "random", "axis", "jobs", "verbose", "test", "cv", "split"]
             .iter()
             .any(|word| name.to_lowercase().contains(word))
     };
-    let found = setting.captures_iter(body).filter_map(|found| Some((found.get(1)?.as_str(), found.get(2)?.range())));
+    let found = SETTING.captures_iter(body).filter_map(|found| Some((found.get(1)?.as_str(), found.get(2)?.range())));
     found.filter(|(name, at)| !is_fixed(name) && body[at.clone()].parse::<f64>() != Ok(0.0)).collect()
 }
 
