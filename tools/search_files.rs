@@ -11,6 +11,7 @@ use serde::Deserialize;
 use crate::contract::{Action, Context, Effect, Result, Scope, TypedTool};
 use crate::host::blocking;
 use crate::host::changes::real_path;
+use crate::host::files::is_binary;
 use crate::host::search::{Listing, Pattern};
 use crate::host::shell::Shell;
 
@@ -65,8 +66,7 @@ impl TypedTool for SearchFiles {
                     continue;
                 }
                 let searched = File::open(entry.path()).map(BufReader::new).and_then(|mut file| {
-                    let start = file.fill_buf()?;
-                    if start.contains(&0) && encoding_rs::Encoding::for_bom(start).is_none() {
+                    if is_binary(file.fill_buf()?) {
                         return Ok(());
                     }
                     pattern.search(file, |number, line| listing.push(format_args!("{name}:{number}: {line}")))

@@ -65,6 +65,11 @@ pub fn open(path: &Path) -> Result<File> {
     }
 }
 
+/// By a file's first bytes. UTF-16 has NULs too, and a mark that says so.
+pub fn is_binary(start: &[u8]) -> bool {
+    start.contains(&0) && Encoding::for_bom(start).is_none()
+}
+
 /// The name beside a missing path that is most like its own.
 pub fn similar_name(path: &Path) -> Option<String> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));

@@ -33,6 +33,15 @@ pub fn is_mild(effects: &[Effect]) -> bool {
     })
 }
 
+/// For one line of a unified diff.
+pub fn diff_style(line: &str, theme: Theme) -> Style {
+    match line.chars().next() {
+        Some('-') => theme.bad,
+        Some('+') => theme.good,
+        _ => theme.dim,
+    }
+}
+
 /// Indented lines, each with its newline.
 pub fn render(effects: &[Effect], detail: Detail, theme: Theme) -> String {
     let mut text = String::new();
@@ -70,10 +79,7 @@ pub fn render(effects: &[Effect], detail: Detail, theme: Theme) -> String {
                     };
                     let lines = || diff.lines().filter(|line| !line.starts_with('\\') || detail == Detail::Diff);
                     for changed in lines().filter(|_| detail == Detail::Diff || lines().count() <= 2 * GLANCE) {
-                        let style = [('-', theme.bad), ('+', theme.good)]
-                            .into_iter()
-                            .find(|(mark, _)| changed.starts_with(*mark));
-                        line(style.map_or(theme.dim, |(_, style)| style), &format!("    {changed}"));
+                        line(diff_style(changed, theme), &format!("    {changed}"));
                     }
                 }
                 if entries.len() > shown {

@@ -11,7 +11,7 @@ use crate::contract::{Action, Context, Effect, Error, Event, Frontend, Result};
 use crate::host::changes::real_path;
 use crate::ui::signals::interruptible;
 use crate::ui::theme::Theme;
-use crate::ui::{Terminal, text};
+use crate::ui::{Terminal, preview, text};
 use crate::workflows::evolve::checkpoint::Checkpoint;
 use crate::workflows::evolve::difference::Difference;
 use crate::workflows::evolve::{Record, chart};
@@ -172,10 +172,7 @@ pub async fn run(global: &Global, command: Command) -> Status {
 
 fn print(difference: &Difference, theme: Theme) -> Result<()> {
     for line in difference.0.lines() {
-        let styles = [('+', theme.good), ('-', theme.bad), ('@', theme.dim)];
-        let style =
-            styles.into_iter().find(|(mark, _)| line.starts_with(*mark)).map(|found| found.1).unwrap_or_default();
-        writeln!(std::io::stdout(), "{}", style.paint(text::escape(line)))?;
+        writeln!(std::io::stdout(), "{}", preview::diff_style(line, theme).paint(text::escape(line)))?;
     }
     Ok(())
 }

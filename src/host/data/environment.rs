@@ -21,7 +21,7 @@ const BASE: [&str; 11] = [
     "openpyxl",
     "pytz",
 ];
-pub const EXTRAS: [(&str, &[&str]); 3] = [
+const EXTRAS: [(&str, &[&str]); 3] = [
     ("boosting", &["xgboost", "lightgbm", "catboost", "optuna"]),
     ("deep-learning", &["torch", "transformers", "sentence-transformers"]),
     ("finance", &["yfinance", "arch", "quantstats"]),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use environment::{EXTRAS, Environment};
+pub use environment::Environment;
 use kernel::Kernel;
 pub use kernel::Reply;
 pub use numbers::unprinted;
@@ -140,7 +140,7 @@ impl Lab {
     async fn start(&self, timeout: Duration, frontend: &dyn Frontend) -> Result<Kernel> {
         self.environment.ensure(frontend).await?;
         private::create_folder(&self.output)?;
-        let megabytes = self.options.megabytes.map_or_else(|| machine::memory().map(|bytes| bytes >> 21), Ok)?;
+        let megabytes = self.options.megabytes.map_or_else(machine::megabytes_for_code, Ok)?;
         let settings: Value = json!({"output": self.output, "megabytes": megabytes, "day_first": self.options.day_first, "decimal": self.options.decimal});
         let mut kernel = Kernel::start(self, &settings, megabytes)?;
         let opened = self.opened.lock().unwrap().clone();

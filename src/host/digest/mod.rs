@@ -71,6 +71,14 @@ pub fn condense(text: &str, question: &str, tokens: usize) -> Digest {
     scan(text.as_bytes(), question).expect("reading from memory cannot fail").render(tokens)
 }
 
+/// A program's output as a terminal would have shown it, without its styles.
+pub fn plain(output: &[u8]) -> String {
+    let mut text = Vec::new();
+    let keep = |line: &[u8], ends_line: bool| text.extend(line.iter().copied().chain(ends_line.then_some(b'\n')));
+    lines::read(output, keep).expect("reading from memory cannot fail");
+    lines::printable(&text)
+}
+
 impl Scan {
     pub fn lines(&self) -> u64 {
         self.totals.lines

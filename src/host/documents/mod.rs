@@ -47,7 +47,7 @@ pub fn read(path: &Path) -> Result<Document> {
         return pdf_pages(&bytes).map(Document::Pages);
     }
     file.take(8192).read_to_end(&mut bytes)?;
-    if bytes.contains(&0) && encoding_rs::Encoding::for_bom(&bytes).is_none() {
+    if files::is_binary(&bytes) {
         return Ok(Document::Binary);
     }
     within(LARGEST_TEXT)?;

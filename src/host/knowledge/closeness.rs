@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Knowledge;
 use super::embedder::Embedder;
-use super::vectors::Vectors;
+use super::vectors::{Vectors, key_of};
 use crate::contract::{Frontend, Result};
 use crate::host::blocking;
 
@@ -18,21 +18,17 @@ impl Knowledge {
     pub async fn closeness(&self, texts: Vec<String>, query: String, frontend: &dyn Frontend) -> Result<Vec<f32>> {
         let (model, lock) = (self.model.clone(), super::lock(&self.model.folder, "tools", frontend).await?);
         blocking(move || {
-            let key = |text: &String| {
-                let digest = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
-                u64::from_le_bytes(std::array::from_fn(|nth| digest.as_ref()[nth]))
-            };
             let (vectors, mut embedder) = (Vectors::at(model.folder.join("tools")), Embedder::start(&model)?);
             let held = vectors.keys()?;
-            let missing: Vec<_> = texts.iter().filter(|text| !held.contains(&key(text))).collect();
+            let missing: Vec<_> = texts.iter().filter(|text| !held.contains(&key_of(text))).collect();
             for batch in missing.chunks(Embedder::batch(100)) {
                 let embedded = embedder.embed(&batch.iter().map(|text| text.as_str()).collect::<Vec<_>>())?;
-                vectors.append(batch.iter().map(|text| key(text)).zip(embedded))?;
+                vectors.append(batch.iter().map(|text| key_of(text)).zip(embedded))?;
             }
             drop(lock);
             let near = vectors.near(&embedder.embed(&[&query])?.concat(), -1.0)?;
             let cosines: HashMap<_, _> = near.into_iter().map(|(cosine, key)| (key, cosine)).collect();
-            Ok(texts.iter().map(|text| cosines.get(&key(text)).copied().unwrap_or_default()).collect())
+            Ok(texts.iter().map(|text| cosines.get(&key_of(text)).copied().unwrap_or_default()).collect())
         })
         .await
     }

@@ -14,6 +14,7 @@ use tantivy::schema::{
 use tantivy::{DocAddress, Index, IndexWriter, ReloadPolicy, Searcher, TantivyDocument, TantivyError, Term, doc};
 
 use super::passages::Passage;
+use super::vectors::key_of;
 use crate::contract::{Error, Result};
 use crate::host::{private, words};
 
@@ -167,7 +168,9 @@ impl Edit {
         let file = FileEntry { path: path.into(), stamp: stamp.into(), passages: passages.len() };
         self.add(doc!(PATH => path, IS_FILE => true), &file)?;
         passages.into_iter().try_for_each(|passage| {
-            let document = doc!(PATH => path, KEY => passage.key(), WORDS => &*name, WORDS => passage.with_heading());
+            let text = passage.with_heading();
+            let key = key_of(&text);
+            let document = doc!(PATH => path, KEY => key, WORDS => &*name, WORDS => text);
             self.add(document, &PassageEntry { path: path.into(), stamp: stamp.into(), passage })
         })
     }

@@ -28,12 +28,6 @@ impl Passage {
             _ => self.text.clone(),
         }
     }
-
-    /// Names this passage's vector. Equal texts share one.
-    pub fn key(&self) -> u64 {
-        let digest = ring::digest::digest(&ring::digest::SHA256, self.with_heading().as_bytes());
-        u64::from_le_bytes(*digest.as_ref().first_chunk().expect("a digest has 32 bytes"))
-    }
 }
 
 /// Secrets are masked before the cutting, which could part one from the name that gives it away.

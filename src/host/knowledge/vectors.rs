@@ -11,6 +11,12 @@ pub const DIMENSIONS: usize = 384;
 /// A key, a scale, and a signed byte for each dimension.
 const RECORD: usize = 8 + 4 + DIMENSIONS;
 
+/// Names a text's vector. Equal texts share one.
+pub fn key_of(text: &str) -> u64 {
+    let digest = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
+    u64::from_le_bytes(*digest.as_ref().first_chunk().expect("a digest has 32 bytes"))
+}
+
 struct Record([u8; RECORD]);
 
 impl Record {

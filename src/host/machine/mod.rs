@@ -10,7 +10,7 @@ use std::path::Path;
 
 pub use history::History;
 pub use report::Memory;
-pub use sample::{METRICS, Sample};
+pub use sample::Sample;
 use sysinfo::{MemoryRefreshKind, System};
 
 use crate::contract::{Context, Result};
@@ -21,6 +21,11 @@ pub fn memory() -> Result<u64> {
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
     let total = system.total_memory();
     Ok(system.cgroup_limits().map_or(total, |limits| limits.total_memory.min(total)))
+}
+
+/// The megabytes that a model's code may take, unless a setting says otherwise: half of the memory.
+pub fn megabytes_for_code() -> Result<u64> {
+    Ok((memory()? / 2) >> 20)
 }
 
 /// Bytes that this user may still write on the disk that holds `folder`.

@@ -28,7 +28,7 @@ impl Local {
         let find =
             |folder: &String| std::fs::canonicalize(folder).context(format_args!("cannot find data_volume {folder}"));
         Ok(Self {
-            megabytes: options.megabytes.map_or_else(|| machine::memory().map(|bytes| bytes >> 21), Ok)?,
+            megabytes: options.megabytes.map_or_else(machine::megabytes_for_code, Ok)?,
             data: options.data_volume.as_ref().map(find).transpose()?,
             release,
             sandbox,

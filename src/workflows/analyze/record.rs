@@ -2,7 +2,6 @@
 //! steps again replays them, and that is how a run resumes.
 
 use std::fs;
-
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -103,11 +102,7 @@ impl Record {
             .rposition(is_script)
             .ok_or_else(|| Error::new("this run has no script yet").hint("resume it without --edit-last"))?;
         let result = steps[last].with_extension("result.json");
-        steps[last + 1..]
-            .iter()
-            .chain([&result])
-            .filter(|path| path.exists())
-            .try_for_each(|path| if path.exists() { fs::remove_file(path) } else { Ok(()) })?;
+        steps.iter().filter(|path| **path > steps[last] || **path == result).try_for_each(fs::remove_file)?;
         Ok(steps[last].clone())
     }
 }

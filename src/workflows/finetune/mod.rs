@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::contract::{Context, Error, Result};
 use crate::host::net::{self, Purpose};
-use crate::host::{hub, plugins, privacy, private, process};
+use crate::host::{digest, hub, plugins, privacy, private, process};
 
 const TRAINER: &str = "mlx_lm.lora";
 
@@ -145,11 +145,8 @@ impl Job {
             (_, Ok(_)) => "failed",
             (_, Err(_)) => "stopped",
         };
-        // The trainer writes bold text even to a file.
-        let styles = regex::Regex::new(r"\x1b\[[\d;?]*[A-Za-z]").expect("a valid pattern");
-        let log = styles
-            .replace_all(&String::from_utf8_lossy(&fs::read(self.log()).unwrap_or_default()), "")
-            .replace('\r', "\n");
+        // The trainer writes bold text and progress bars even to a file.
+        let log = digest::plain(&fs::read(self.log()).unwrap_or_default());
         let read = |pattern| {
             let pattern = regex::Regex::new(pattern).expect("a valid pattern");
             pattern
