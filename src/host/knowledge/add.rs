@@ -1,6 +1,6 @@
 //! Brings the index up to date with the user's files: keywords first, so that search works at once, then vectors.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use super::embedder::Embedder;
 use super::keywords::Keywords;
 use super::passages::{self, Passage};
 use super::progress::Progress;
+use super::sources::is_under;
 use super::{Knowledge, lock};
 use crate::contract::{Context, Error, Event, Frontend, Result};
 use crate::host::credentials::Credentials;
@@ -72,7 +73,7 @@ impl Knowledge {
         frontend: &Arc<dyn Frontend>,
     ) -> Result<Added> {
         let real = |path: &PathBuf| path.canonicalize().context(format_args!("cannot add {}", path.display()));
-        let paths = paths.iter().map(real).collect::<Result<Vec<_>>>()?;
+        let paths = paths.iter().map(real).collect::<Result<BTreeSet<_>>>()?;
         let (this, held) = (self.clone(), lock(&self.folder, "index", &**frontend).await?);
         let mut added = Progress::of(frontend, move |progress| {
             this.index_keywords(&paths, &credentials, progress).inspect(|_| drop(held))
@@ -99,7 +100,12 @@ impl Knowledge {
         Ok(added)
     }
 
-    fn index_keywords(&self, paths: &[PathBuf], credentials: &Credentials, progress: &mut Progress) -> Result<Added> {
+    fn index_keywords(
+        &self,
+        paths: &BTreeSet<PathBuf>,
+        credentials: &Credentials,
+        progress: &mut Progress,
+    ) -> Result<Added> {
         let mut sources = self.sources()?;
         sources.extend(paths.iter().cloned());
         if sources.is_empty() {
@@ -107,11 +113,11 @@ impl Knowledge {
         }
         self.save_sources(&sources)?;
         progress.show(Event::waiting("looking for files"))?;
-        let wanted = |path: &Path| paths.is_empty() || paths.iter().any(|top| path.starts_with(top));
+        let wanted = |path: &Path| paths.is_empty() || is_under(path, paths);
         let mut found = BTreeMap::new();
         // A source inside another is walked too: the outer one's `.gitignore` may hide it.
         for source in sources.iter().filter(|source| wanted(source)) {
-            found.append(&mut self.walk(source, credentials, progress)?);
+            found.extend(self.walk(source, credentials, progress)?);
         }
 
         let index = Keywords::create(&self.folder)?;

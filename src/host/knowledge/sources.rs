@@ -36,6 +36,16 @@ pub(super) fn stamp(file: &Metadata) -> String {
     format!("{} {}.{} {}.{}", file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec())
 }
 
+/// A shell's glob can give thousands of `tops`.
+pub(super) fn is_under(path: &Path, tops: &BTreeSet<PathBuf>) -> bool {
+    path.ancestors().any(|above| tops.contains(above))
+}
+
+/// Paths sort by their parts, so those at or under `top` stand together.
+fn under<'a, T>(files: &'a BTreeMap<PathBuf, T>, top: &'a Path) -> impl Iterator<Item = &'a T> {
+    files.range(top.to_owned()..).take_while(move |(file, _)| file.starts_with(top)).map(|(_, entry)| entry)
+}
+
 impl Knowledge {
     pub fn contents(&self) -> Result<Contents> {
         let mut contents = Contents::default();
@@ -48,8 +58,8 @@ impl Knowledge {
             files = index.files()?;
         }
         for path in self.sources()? {
-            let inside = files.iter().filter(|(file, entry)| entry.passages > 0 && file.starts_with(&path));
-            let (files, passages) = inside.fold((0, 0), |sum, (_, entry)| (sum.0 + 1, sum.1 + entry.passages));
+            let inside = under(&files, &path).filter(|entry| entry.passages > 0);
+            let (files, passages) = inside.fold((0, 0), |sum, entry| (sum.0 + 1, sum.1 + entry.passages));
             contents.sources.push(Source { path, files, passages });
         }
         Ok(contents)
@@ -57,26 +67,27 @@ impl Knowledge {
 
     /// Takes everything at or under `paths` out of the index, and gives the number of files.
     pub async fn remove(&self, paths: &[PathBuf], frontend: &dyn Frontend) -> Result<usize> {
-        let paths: Vec<_> = paths.iter().map(|path| real_path(path)).collect();
+        let paths: BTreeSet<_> = paths.iter().map(|path| real_path(path)).collect();
         let lock = super::lock(&self.folder, "index", frontend).await?;
         let (mut sources, index) = (self.sources()?, Keywords::create(&self.folder)?);
         let (mut files, edit) = (index.files()?, index.edit()?);
         drop(index);
         for path in &paths {
-            if !sources.iter().chain(files.keys()).any(|known| known.starts_with(path)) {
+            let has_source = sources.range(path.clone()..).next().is_some_and(|source| source.starts_with(path));
+            if !has_source && under(&files, path).next().is_none() {
                 return Err(Error::new(format!("{} is not in the knowledge base", path.display()))
                     .hint("run \"ods knowledge list\""));
             }
         }
-        let goes = |known: &Path| paths.iter().any(|path| known.starts_with(path));
-        sources.retain(|source| !goes(source));
-        for source in sources.iter().filter(|source| paths.iter().any(|path| path.starts_with(source))) {
+        sources.retain(|source| !is_under(source, &paths));
+        let above: BTreeSet<_> = paths.iter().flat_map(|path| path.ancestors()).collect();
+        for source in sources.iter().filter(|source| above.contains(source.as_path())) {
             let source = source.display();
             frontend.show(Event::notice(format!("adding {source} again brings this back, unless .ignore lists it")))?;
         }
         let this = self.clone();
         blocking(move || {
-            let gone = files.extract_if(.., |file, _| paths.iter().any(|path| file.starts_with(path)));
+            let gone = files.extract_if(.., |file, _| is_under(file, &paths));
             let removed =
                 gone.inspect(|(_, file)| edit.delete(&file.path)).filter(|(_, file)| file.passages > 0).count();
             edit.finish()?;
