@@ -52,3 +52,11 @@ fn cell_text_never_becomes_a_formula() {
     create(&world, json!({"path": "r.md", "rows": [["a|b"], [1]]})).ok();
     assert_eq!(world.read("r.md"), "| a\\|b |\n|---|\n| 1 |\n");
 }
+
+#[test]
+fn a_csv_file_gets_no_fence_and_keeps_its_negative_amounts() {
+    let world = World::new();
+    let rows = "item,change\nrent,\"-$1,200.50\"\nfood,-5%\n";
+    create(&world, json!({"path": "r.csv", "content": format!("```csv\n{rows}odd,-1+A1\n```")})).ok();
+    assert_eq!(world.read("r.csv"), format!("{rows}odd,'-1+A1\n"));
+}

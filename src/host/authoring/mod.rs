@@ -25,11 +25,11 @@ pub fn document(format: &str, markdown: &str, rows: &[Value]) -> Result<Vec<u8>>
         blocks.push(Block::Table(outline::of_rows(rows)));
     } else if is_sheet && tables(&blocks).is_empty() {
         // For a sheet, models write CSV as often as a Markdown table.
-        let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(markdown.as_bytes());
+        let text = fenced(markdown, &blocks).unwrap_or(markdown);
+        let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
         let rows = reader.records().map(|record| record.map(|cells| cells.iter().collect()));
-        blocks = vec![Block::Table(outline::of_rows(
-            &rows.collect::<Result<Vec<Value>, _>>().context("cannot read the rows")?,
-        ))];
+        let rows = rows.collect::<Result<Vec<Value>, _>>().context("cannot read the rows")?;
+        blocks = vec![Block::Table(outline::of_rows(&rows))];
     }
     match (format, &tables(&blocks)[..]) {
         _ if markdown.trim().is_empty() && rows.is_empty() => {
@@ -47,6 +47,13 @@ pub fn document(format: &str, markdown: &str, rows: &[Value]) -> Result<Vec<u8>>
         _ => Err(Error::usage(format!("{format:?} is not a format"))
             .hint("end the path in .txt, .md, .csv, .xlsx, .docx or .pdf")),
     }
+}
+
+/// What the one code block holds. After an odd number of quotes, its fence is inside a cell.
+fn fenced<'a>(markdown: &str, blocks: &'a [Block]) -> Option<&'a str> {
+    let (before, _) = markdown.split_once("```")?;
+    let mut codes = blocks.iter().filter_map(|block| if let Block::Code(text) = block { Some(text) } else { None });
+    codes.next().filter(|_| codes.next().is_none() && before.matches('"').count().is_multiple_of(2)).map(String::as_str)
 }
 
 /// Each with the heading above it.

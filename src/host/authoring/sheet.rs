@@ -17,7 +17,13 @@ fn number(text: &str) -> Option<f64> {
 pub fn csv(table: &Table) -> Result<Vec<u8>> {
     let cell = |text: String| {
         let is_live = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-        if is_live && text != "-" && text.parse::<f64>().is_err() { format!("'{text}") } else { text }
+        // A sign before nothing but an amount, as in -$1,200.50 or +5%, can call nothing.
+        let is_amount = |rest: &str| rest.chars().all(|c| c.is_ascii_digit() || " .,%$€£¥".contains(c));
+        if is_live && !text.strip_prefix(['+', '-']).is_some_and(is_amount) && text.parse::<f64>().is_err() {
+            format!("'{text}")
+        } else {
+            text
+        }
     };
     let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
     table
