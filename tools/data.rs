@@ -11,8 +11,8 @@ use crate::host::data::{Environment, Lab};
 use crate::host::shell::Shell;
 
 pub struct DescribeData(pub Arc<Lab>, pub Arc<Shell>);
-pub struct Sql(pub Arc<Lab>);
-pub struct Python(pub Arc<Lab>);
+pub struct Sql(pub Arc<Lab>, pub Arc<Shell>);
+pub struct Python(pub Arc<Lab>, pub Arc<Shell>);
 pub struct InstallPackage(pub Arc<Lab>);
 
 #[derive(Deserialize, JsonSchema)]
@@ -65,9 +65,10 @@ impl TypedTool for DescribeData {
     }
 }
 
-fn run(lab: &Arc<Lab>, op: &'static str, text: String, scope: &Scope) -> Result<Action> {
-    let (lab, frontend) = (lab.clone(), scope.frontend.clone());
+fn run(lab: &Arc<Lab>, shell: &Shell, op: &'static str, text: String, scope: &Scope) -> Result<Action> {
+    let (lab, folder, frontend) = (lab.clone(), shell.folder(), scope.frontend.clone());
     Ok(Action::new(lab.effects(&text), async move {
+        lab.move_to(folder);
         let reply = lab.request(op, &text, "", &*frontend).await?;
         let mut text = reply.output;
         for path in reply.plots {
@@ -86,7 +87,7 @@ impl TypedTool for Sql {
     type Args = QueryArgs;
 
     async fn prepare(&self, args: QueryArgs, scope: &Scope) -> Result<Action> {
-        run(&self.0, "sql", args.query, scope)
+        run(&self.0, &self.1, "sql", args.query, scope)
     }
 }
 
@@ -97,7 +98,7 @@ impl TypedTool for Python {
     type Args = CodeArgs;
 
     async fn prepare(&self, args: CodeArgs, scope: &Scope) -> Result<Action> {
-        run(&self.0, "python", args.code, scope)
+        run(&self.0, &self.1, "python", args.code, scope)
     }
 }
 

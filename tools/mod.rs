@@ -81,8 +81,8 @@ pub fn web(options: &SearchOptions) -> Vec<Arc<dyn Tool>> {
 pub fn data(lab: &Arc<Lab>, shell: &Arc<Shell>) -> Vec<Arc<dyn Tool>> {
     let mut tools: Vec<Arc<dyn Tool>> = vec![
         Arc::new(data::DescribeData(lab.clone(), shell.clone())),
-        Arc::new(data::Sql(lab.clone())),
-        Arc::new(data::Python(lab.clone())),
+        Arc::new(data::Sql(lab.clone(), shell.clone())),
+        Arc::new(data::Python(lab.clone(), shell.clone())),
     ];
     // Every prompt pays for each tool, so this one waits until there is an environment.
     if lab.environment.is_ready() {

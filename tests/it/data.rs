@@ -328,3 +328,14 @@ fn subtotals_in_a_file_too_long_to_add_up_are_pointed_out() {
     world.write("long.csv", format!("shop,v\n{shops}"));
     world.call("sql", json!({"query": "SELECT sum(v) FROM 'long.csv'"})).ok().stdout_has("'shop 0 Total'; filter");
 }
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn a_relative_path_follows_the_shell_into_another_folder() {
+    let world = World::with_python();
+    world.write("s.csv", "item,n\na,1\n");
+    world.write("new/s.csv", "item,n\na,2\n");
+    let total = || ("sql", json!({"query": "SELECT sum(n) FROM 's.csv'"}));
+    let results = world.results([total(), ("shell", json!({"command": "cd new"})), total()]);
+    assert_eq!([&results[0], &results[2]], ["1", "2"]);
+}

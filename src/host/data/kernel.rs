@@ -67,12 +67,12 @@ impl Kernel {
         for file in lab.environment.font_cache().read_dir().into_iter().flatten().flatten() {
             let _ = std::fs::copy(file.path(), home.path().join(file.file_name()));
         }
-        let python = lab.environment.python();
+        let (python, folder) = (lab.environment.python(), lab.folder());
         let (mut command, confinement) = match lab.unconfined() {
             Some(need) => (sandbox::released(python.as_os_str(), "a Python kernel", &need)?, None),
             None => lab
                 .sandbox
-                .resident(python.as_os_str(), &lab.folder, &lab.output)
+                .resident(python.as_os_str(), &folder, &lab.output)
                 .map(|(command, resident)| (command, Some(resident)))?,
         };
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| PASSED_ON.iter().any(|passed| name == passed)));
@@ -83,11 +83,7 @@ impl Kernel {
             ("PYTHONHASHSEED", "0"),
             ("JOBLIB_MULTIPROCESSING", "0"),
         ]);
-        command
-            .args(["-B", "-u"])
-            .arg(home.path().join(MODULES[0].0))
-            .arg(settings.to_string())
-            .current_dir(&lab.folder);
+        command.args(["-B", "-u"]).arg(home.path().join(MODULES[0].0)).arg(settings.to_string()).current_dir(folder);
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

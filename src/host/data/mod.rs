@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use super::sandbox::Sandbox;
 use super::{machine, private};
-use crate::contract::{Context, Declared, Effect, Error, Frontend, Need, Result};
+use crate::contract::{Context, Declared, Effect, Error, Event, Frontend, Need, Result};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -55,7 +55,8 @@ pub struct Lab {
     pub options: DataOptions,
     /// The one folder that code can write.
     pub output: PathBuf,
-    folder: PathBuf,
+    /// Where relative paths start.
+    folder: std::sync::Mutex<PathBuf>,
     sandbox: Arc<Sandbox>,
     kernel: tokio::sync::Mutex<Option<Kernel>>,
     /// The files to open again in a new kernel.
@@ -73,7 +74,23 @@ pub fn is_data_file(path: &Path) -> bool {
 impl Lab {
     pub fn new(data: &Path, options: DataOptions, sandbox: Arc<Sandbox>, folder: PathBuf, output: PathBuf) -> Self {
         let environment = Environment::new(data, options.python.clone());
-        Self { environment, options, output, folder, sandbox, kernel: Default::default(), opened: Default::default() }
+        Self {
+            environment,
+            options,
+            output,
+            folder: folder.into(),
+            sandbox,
+            kernel: Default::default(),
+            opened: Default::default(),
+        }
+    }
+
+    pub fn move_to(&self, folder: PathBuf) {
+        *self.folder.lock().unwrap() = folder;
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.folder.lock().unwrap().clone()
     }
 
     /// Why code would run unconfined, if it would.
@@ -119,16 +136,15 @@ impl Lab {
             && !kernel.settle().await
         {
             *slot = None;
-            frontend.show(crate::contract::Event::notice(
-                "the kernel would not stop, so it was restarted and its variables are gone",
-            ))?;
+            frontend
+                .show(Event::notice("the kernel would not stop, so it was restarted and its variables are gone"))?;
         }
         let kernel = match &mut *slot {
             Some(kernel) => kernel,
             None => slot.insert(self.start(timeout, frontend).await?),
         };
-        let reply = kernel.ask(json!({"op": op, "text": text, "question": question}), timeout).await;
-        reply.inspect_err(|_| *slot = None)
+        let request = json!({"op": op, "text": text, "question": question, "folder": self.folder().to_string_lossy()});
+        kernel.ask(request, timeout).await.inspect_err(|_| *slot = None)
     }
 
     /// The next request gets a new kernel, with no table open.

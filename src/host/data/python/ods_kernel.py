@@ -41,6 +41,7 @@ def die_with_parent() -> None:
 class Kernel:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.output = Path(settings["output"])
+        self.folder = str(Path.cwd())
         self.data = Data(settings)
         self.names: dict[str, Any] = {
             "__name__": "__main__",
@@ -73,7 +74,11 @@ class Kernel:
         exec(compile(code, "<code>", "exec"), {"__name__": "__main__"})
 
     def handle(self, request: dict[str, Any]) -> Any:
-        text = request["text"]
+        text, folder = request["text"], request.get("folder", self.folder)
+        # Only when the shell has moved, so that the code's own chdir lasts.
+        if folder != self.folder:
+            self.folder = folder
+            os.chdir(folder)
         match request["op"]:
             case "python":
                 self.python(text)
