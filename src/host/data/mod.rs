@@ -125,7 +125,7 @@ impl Lab {
                 cause.trim_start_matches("ValueError: ")
             )));
         }
-        self.opened.lock().unwrap().push(path.into());
+        self.opened.lock().unwrap().push(self.folder().join(path));
         serde_json::from_value(reply.value).context("the kernel's description is garbled")
     }
 
@@ -143,7 +143,7 @@ impl Lab {
             Some(kernel) => kernel,
             None => slot.insert(self.start(timeout, frontend).await?),
         };
-        let request = json!({"op": op, "text": text, "question": question, "folder": self.folder().to_string_lossy()});
+        let request = json!({"op": op, "text": text, "question": question, "folder": self.folder().to_str()});
         kernel.ask(request, timeout).await.inspect_err(|_| *slot = None)
     }
 

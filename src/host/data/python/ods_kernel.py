@@ -74,7 +74,7 @@ class Kernel:
         exec(compile(code, "<code>", "exec"), {"__name__": "__main__"})
 
     def handle(self, request: dict[str, Any]) -> Any:
-        text, folder = request["text"], request.get("folder", self.folder)
+        text, folder = request["text"], request.get("folder") or self.folder
         # Only when the shell has moved, so that the code's own chdir lasts.
         if folder != self.folder:
             self.folder = folder
