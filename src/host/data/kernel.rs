@@ -19,13 +19,14 @@ use crate::host::sandbox::{self, Resident};
 macro_rules! modules {
     ($($name:literal),*) => { [$((concat!($name, ".py"), include_str!(concat!("python/", $name, ".py")))),*] };
 }
-const MODULES: [(&str, &str); 10] = modules![
+const MODULES: [(&str, &str); 11] = modules![
     "ods_kernel",
     "ods_data",
     "ods_links",
     "ods_examples",
     "ods_recipes",
     "ods_review",
+    "ods_mend",
     "ods_profile",
     "ods_tables",
     "ods_cells",

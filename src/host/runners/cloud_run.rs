@@ -7,9 +7,10 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::EvolveOptions;
+use super::calls::{call, field, unique_name};
 use super::docker::build_context;
 use super::options::required;
-use super::remote::{Service, call, field, unique_name};
+use super::remote::Service;
 use crate::contract::{Context, Error, Result};
 
 pub struct CloudRun {

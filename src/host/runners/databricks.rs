@@ -6,8 +6,9 @@ use async_trait::async_trait;
 use serde_json::json;
 
 use super::EvolveOptions;
+use super::calls::{call, call_for_json, field, staged, unique_name};
 use super::options::required;
-use super::remote::{Service, call, call_for_json, field, staged, unique_name};
+use super::remote::Service;
 use crate::contract::Result;
 
 const PROGRAM: &str = "databricks";

@@ -7,7 +7,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::EvolveOptions;
-use super::remote::{Service, call, staged, unique_name};
+use super::calls::{call, staged, unique_name};
+use super::remote::Service;
 use crate::contract::{Context, Error, Result};
 
 const ARCHIVE: &str = "/ods-project.tar.gz";

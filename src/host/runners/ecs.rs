@@ -8,8 +8,9 @@ use base64::Engine;
 use serde_json::{Value, json};
 
 use super::EvolveOptions;
+use super::calls::{call, field, staged, unique_name};
 use super::options::{EcsOptions, required};
-use super::remote::{Service, call, field, staged, unique_name};
+use super::remote::Service;
 use crate::contract::{Context, Error, Result};
 
 /// ECS takes this many characters of overrides, and the command is one.

@@ -1,6 +1,7 @@
 //! Where `ods evolve` runs its candidates: on this machine, or as jobs of a service.
 
 mod bundle;
+mod calls;
 mod cloud_run;
 mod databricks;
 mod docker;

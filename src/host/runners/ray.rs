@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::EvolveOptions;
-use super::remote::{Service, field};
+use super::calls::field;
+use super::remote::Service;
 use crate::contract::{Context, Error, Result};
 use crate::host::hash;
 use crate::host::net::{self, Purpose, Request};

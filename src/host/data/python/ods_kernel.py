@@ -19,6 +19,7 @@ from typing import Any
 import duckdb
 import ods_data
 import ods_examples
+import ods_mend
 import ods_review
 from ods_data import Data
 
@@ -94,9 +95,9 @@ class Kernel:
             case "examples":
                 return ods_examples.examples(self.data, request["question"], text == "python")
             case "mend_sql":
-                return ods_review.mend_query(self.data, text)
+                return ods_mend.mend_query(self.data, text)
             case "mend_python":
-                return ods_review.mend(self.data, text)
+                return ods_mend.mend_script(self.data, text)
             case "printer":
                 parts = [inspect.getsource(part) for part in (ods_data.cell, ods_data.show)]
                 return "\n\n".join(
