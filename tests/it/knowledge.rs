@@ -180,6 +180,19 @@ fn removing_takes_the_text_off_the_disk_and_leaves_the_files() {
 }
 
 #[test]
+fn each_path_of_a_long_glob_is_counted_and_removed_apart_from_those_named_like_it() {
+    let (world, _hub) = without_a_model();
+    for name in (0..300).map(|nth| format!("a-{nth}")).chain(["a/x".into(), "a/y".into()]) {
+        world.write(name, "stoat");
+    }
+    world.sh("ods knowledge add --offline a*").run().ok().stdout_has("Indexed 302 files");
+    let first = json!({ "path": world.path("a"), "files": 2, "passages": 2 });
+    assert_eq!(knowledge(&world, &["list", "--json"]).ok().json()["sources"][0], first);
+    world.sh("ods knowledge remove a-*").run().ok().stdout_is("Removed 300 files from the index.\n");
+    assert_eq!(knowledge(&world, &["list", "--json"]).ok().json()["sources"], json!([first]));
+}
+
+#[test]
 fn a_query_is_plain_text_and_a_passage_cannot_drive_the_terminal() {
     let (world, _hub) = without_a_model();
     world.write("log.txt", "alarm \x1b[2J rang");
