@@ -103,7 +103,7 @@ class Data:
             return f"{match[1]} {quoted(found[0].name)}" if len(found) == 1 else match[0]
 
         for path in list(self.stamps):
-            # One that can no longer be read is closed, and fails only the queries that name it.
+            # One that can no longer be read fails only the queries that name it.
             with contextlib.suppress(OSError, ValueError, duckdb.Error):
                 self.open(path)
         show(self.db.execute(FILE_NAME.sub(as_table, query)))
