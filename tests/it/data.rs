@@ -21,8 +21,10 @@ fn python(world: &World, cells: &[&str]) -> Vec<String> {
 fn a_file_as_people_save_it_gives_the_clean_files_answer() {
     let world = World::with_python();
     let european = "region;amount;day;zip\r\nNorth;1.234,50;15.01.2024;01234\r\nSüd;9,25;03.02.2024;90210\r\nNorth;n/a;25.03.2024;00501\r\n";
-    let files: [Vec<u8>; 7] = [
+    let files: [Vec<u8>; 9] = [
         CLEAN.into(),
+        format!("```csv\n{CLEAN}```\n").into(),
+        format!("Sure, here it is:\r\n\r\n```\r\n{european}```\r\n\r\nEnjoy!").into(),
         format!("\u{feff}{european}").into(),
         format!("\u{feff}{}", CLEAN.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect(),
         european.chars().map(|c| c as u8).collect(),
@@ -52,6 +54,7 @@ fn totals_and_notes_are_left_out_and_real_rows_never_are() {
         ("company,v\nShell,10\nBP,20\nTotal,45\n", "3 | 75"),
         ("name,v,grade\nAl Ray,1,a\nBo Li,2,b\nCy Young,,\nDi\n", "4 | 3"),
         ("2024-01-01,apple,3\n2024-01-02,pear,4\n2024-01-03,fig,5\n", "3 | 12"),
+        ("reply,v\n\"Run:\n```\nls\n```\",1\nno,2\n", "2 | 3"),
         ("item,v\n,kg\na,1\nb,２\nc,#DIV/0!\n", "3 | 3"),
     ];
     let results = world.results(cases.iter().enumerate().map(|(number, (text, _))| {
@@ -254,4 +257,85 @@ fn sql_sorts_a_file_that_is_larger_than_the_kernels_memory() {
     assert!(world.path("big.csv").metadata().unwrap().len() > 600 << 20);
     let query = "SELECT sum(id) FROM (SELECT id, row_number() OVER (ORDER BY id DESC) n FROM 'big.csv' WHERE note LIKE '%x') WHERE n <= 2";
     world.call("sql", json!({"query": query})).ok().stdout_is("3999999\n");
+}
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn files_of_one_name_stay_tables_of_their_own() {
+    let world = World::with_python();
+    let parts = [1, 20, 300].map(|amount| {
+        world.write(format!("{amount}/sales.csv"), format!("item,amount\na,{amount}\n"));
+        format!("SELECT * FROM '{amount}/sales.csv'")
+    });
+    let query = format!("SELECT sum(amount) FROM ({})", parts.join(" UNION ALL "));
+    world.call("sql", json!({"query": query})).ok().stdout_is("321\n");
+}
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn the_records_of_a_json_object_are_found_among_its_other_lists() {
+    let world = World::with_python();
+    world.write("r.json", r#"{"page": 1, "errors": [], "links": [{"n": 9}], "rows": [{"n": 1}, {"n": 2}]}"#);
+    world.call("sql", json!({"query": "SELECT sum(n) FROM 'r.json'"})).ok().stdout_has("\n3\n").stdout_has("'links'");
+}
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn a_mark_that_first_comes_late_in_a_file_is_read_as_it_would_be_at_the_start() {
+    let world = World::with_python();
+    world.write("late.csv", format!("price;units;weight\n{}2,5;1.200;2.5\n", "1,5;7;0,25\n".repeat(30_000)));
+    world
+        .call("describe_data", json!({"path": "late.csv"}))
+        .ok()
+        .stdout_has("units: integer 7 to 1200")
+        .stdout_has("both a point and a comma");
+}
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn numbers_that_a_stray_word_makes_text_are_not_ranked_in_silence() {
+    let world = World::with_python();
+    world.write("p.csv", "item,price\na,9\nb,10\nc,200\nd,ask us\n");
+    world
+        .call("sql", json!({"query": "SELECT min(price) FROM 'p.csv'"}))
+        .ok()
+        .stdout_has("'ask us', so it is compared");
+    world.call("sql", json!({"query": "SELECT min(try_cast(price AS INT)) FROM 'p.csv'"})).ok().stdout_is("9\n");
+}
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn a_file_that_is_emptied_or_deleted_fails_only_what_reads_it() {
+    let world = World::with_python();
+    world.write("a.csv", CLEAN);
+    world.write("b.csv", CLEAN);
+    let results = world.results([
+        ("python", json!({"code": "rows = len(load('a.csv')) + len(load('b.csv'))"})),
+        ("shell", json!({"command": ": > a.csv; rm b.csv"})),
+        ("sql", json!({"query": "SELECT 5"})),
+        ("sql", json!({"query": "SELECT * FROM 'a.csv'"})),
+        ("python", json!({"code": "region = 'West'; rows - 6"})),
+    ]);
+    assert_eq!([&results[2], &results[4]], ["5", "0"]);
+    assert!(results[3].contains("cannot read a.csv: it is empty"), "{}", results[3]);
+}
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn subtotals_in_a_file_too_long_to_add_up_are_pointed_out() {
+    let world = World::with_python();
+    let shops: String = (0..9000).map(|n| format!("shop {n},1\nshop {n},2\nshop {n} Total,3\n")).collect();
+    world.write("long.csv", format!("shop,v\n{shops}"));
+    world.call("sql", json!({"query": "SELECT sum(v) FROM 'long.csv'"})).ok().stdout_has("'shop 0 Total'; filter");
+}
+
+#[test]
+#[ignore = "needs the Python environment"]
+fn a_relative_path_follows_the_shell_into_another_folder() {
+    let world = World::with_python();
+    world.write("s.csv", "item,n\na,1\n");
+    world.write("new/s.csv", "item,n\na,2\n");
+    let total = || ("sql", json!({"query": "SELECT sum(n) FROM 's.csv'"}));
+    let results = world.results([total(), ("shell", json!({"command": "cd new"})), total()]);
+    assert_eq!([&results[0], &results[2]], ["1", "2"]);
 }

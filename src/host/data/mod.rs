@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use environment::{EXTRAS, Environment};
+pub use environment::Environment;
 use kernel::Kernel;
 pub use kernel::Reply;
 pub use numbers::unprinted;
@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use super::sandbox::Sandbox;
 use super::{machine, private};
-use crate::contract::{Context, Declared, Effect, Error, Frontend, Need, Result};
+use crate::contract::{Context, Declared, Effect, Error, Event, Frontend, Need, Result};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -55,7 +55,8 @@ pub struct Lab {
     pub options: DataOptions,
     /// The one folder that code can write.
     pub output: PathBuf,
-    folder: PathBuf,
+    /// Where relative paths start.
+    folder: std::sync::Mutex<PathBuf>,
     sandbox: Arc<Sandbox>,
     kernel: tokio::sync::Mutex<Option<Kernel>>,
     /// The files to open again in a new kernel.
@@ -73,7 +74,23 @@ pub fn is_data_file(path: &Path) -> bool {
 impl Lab {
     pub fn new(data: &Path, options: DataOptions, sandbox: Arc<Sandbox>, folder: PathBuf, output: PathBuf) -> Self {
         let environment = Environment::new(data, options.python.clone());
-        Self { environment, options, output, folder, sandbox, kernel: Default::default(), opened: Default::default() }
+        Self {
+            environment,
+            options,
+            output,
+            folder: folder.into(),
+            sandbox,
+            kernel: Default::default(),
+            opened: Default::default(),
+        }
+    }
+
+    pub fn move_to(&self, folder: PathBuf) {
+        *self.folder.lock().unwrap() = folder;
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.folder.lock().unwrap().clone()
     }
 
     /// Why code would run unconfined, if it would.
@@ -108,7 +125,7 @@ impl Lab {
                 cause.trim_start_matches("ValueError: ")
             )));
         }
-        self.opened.lock().unwrap().push(path.into());
+        self.opened.lock().unwrap().push(self.folder().join(path));
         serde_json::from_value(reply.value).context("the kernel's description is garbled")
     }
 
@@ -119,16 +136,15 @@ impl Lab {
             && !kernel.settle().await
         {
             *slot = None;
-            frontend.show(crate::contract::Event::notice(
-                "the kernel would not stop, so it was restarted and its variables are gone",
-            ))?;
+            frontend
+                .show(Event::notice("the kernel would not stop, so it was restarted and its variables are gone"))?;
         }
         let kernel = match &mut *slot {
             Some(kernel) => kernel,
             None => slot.insert(self.start(timeout, frontend).await?),
         };
-        let reply = kernel.ask(json!({"op": op, "text": text, "question": question}), timeout).await;
-        reply.inspect_err(|_| *slot = None)
+        let request = json!({"op": op, "text": text, "question": question, "folder": self.folder().to_str()});
+        kernel.ask(request, timeout).await.inspect_err(|_| *slot = None)
     }
 
     /// The next request gets a new kernel, with no table open.
@@ -140,7 +156,7 @@ impl Lab {
     async fn start(&self, timeout: Duration, frontend: &dyn Frontend) -> Result<Kernel> {
         self.environment.ensure(frontend).await?;
         private::create_folder(&self.output)?;
-        let megabytes = self.options.megabytes.map_or_else(|| machine::memory().map(|bytes| bytes >> 21), Ok)?;
+        let megabytes = self.options.megabytes.map_or_else(machine::megabytes_for_code, Ok)?;
         let settings: Value = json!({"output": self.output, "megabytes": megabytes, "day_first": self.options.day_first, "decimal": self.options.decimal});
         let mut kernel = Kernel::start(self, &settings, megabytes)?;
         let opened = self.opened.lock().unwrap().clone();

@@ -1,6 +1,7 @@
 """Answers one JSON request a line, keeping its variables between them."""
 
 import ast
+import contextlib
 import inspect
 import json
 import linecache
@@ -15,8 +16,10 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import ods_data
 import ods_examples
+import ods_mend
 import ods_review
 from ods_data import Data
 
@@ -39,6 +42,7 @@ def die_with_parent() -> None:
 class Kernel:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.output = Path(settings["output"])
+        self.folder = str(Path.cwd())
         self.data = Data(settings)
         self.names: dict[str, Any] = {
             "__name__": "__main__",
@@ -71,7 +75,11 @@ class Kernel:
         exec(compile(code, "<code>", "exec"), {"__name__": "__main__"})
 
     def handle(self, request: dict[str, Any]) -> Any:
-        text = request["text"]
+        text, folder = request["text"], request.get("folder") or self.folder
+        # Only when the shell has moved, so that the code's own chdir lasts.
+        if folder != self.folder:
+            self.folder = folder
+            os.chdir(folder)
         match request["op"]:
             case "python":
                 self.python(text)
@@ -87,9 +95,9 @@ class Kernel:
             case "examples":
                 return ods_examples.examples(self.data, request["question"], text == "python")
             case "mend_sql":
-                return ods_review.mend_query(self.data, text)
+                return ods_mend.mend_query(self.data, text)
             case "mend_python":
-                return ods_review.mend(self.data, text)
+                return ods_mend.mend_script(self.data, text)
             case "printer":
                 parts = [inspect.getsource(part) for part in (ods_data.cell, ods_data.show)]
                 return "\n\n".join(
@@ -136,11 +144,19 @@ class Kernel:
         size = os.fstat(1).st_size
         start, end = os.pread(1, MOST_OUTPUT, 0), os.pread(1, 4096, max(size - 4096, MOST_OUTPUT))
         reply["output"] = (start + (b"\n[...]\n" + end if end else b"")).decode(errors="replace")
-        if request["op"] in ("python", "sql") and NOTHING.search(reply["output"][:2000]):
-            reply["output"] += "".join(f"[{note}]\n" for note in self.data.misses(request["text"]))
-        if request["op"] == "sql":
-            reply["output"] += "".join(f"[{note}]\n" for note in ods_review.ambiguities(self.data, request["text"]))
+        if request["op"] in ("python", "sql"):
+            reply["output"] += "".join(f"[{note}]\n" for note in self.notes(request, reply["output"]))
         return reply
+
+    def notes(self, request: dict[str, Any], output: str) -> list[str]:
+        """What may have made the output wrong."""
+        code, misses = request["text"], []
+        if NOTHING.search(output[:2000]):
+            # A file that has gone or changed since it was opened must not cost the kernel its variables.
+            with contextlib.suppress(duckdb.Error):
+                misses = self.data.misses(code)
+        ambiguities = ods_review.ambiguities(self.data, code) if request["op"] == "sql" else []
+        return misses + ambiguities + ods_review.sorted_as_text(self.data, code)
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ import keyword
 import re
 import sqlite3
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,7 @@ class Table:
     rows: int = 0
     notes: list[str] = field(default_factory=list)
     separator: str = ""
+    sheet: str = ""
 
     @property
     def sql(self) -> str:
@@ -82,14 +84,23 @@ class Table:
         return f"{self.setup}db.execute(\n{lines})\n"
 
     def describe(self) -> str:
-        lines = [f"{self.name} ({self.rows} rows)", *self.notes, *(column.describe() for column in self.columns[:200])]
+        sheet = [f"sheet {self.sheet!r}"] if self.sheet else []
+        lines = [
+            f"{self.name} ({self.rows} rows)",
+            *sheet,
+            *self.notes,
+            *(column.describe() for column in self.columns[:200]),
+        ]
         return "\n  ".join(lines + ([f"and {len(self.columns) - 200} more columns"] if len(self.columns) > 200 else []))
 
 
 def identifier(text: str, reserved: set[str]) -> str:
     name = re.sub(r"\W+", "_", text).strip("_").lower()
-    taken = keyword.iskeyword(name) or name in reserved or name in ("db", "pd", "np", "plt", "load", "duckdb", "sheet")
-    return f"t_{name}" if taken or not name.isidentifier() else name
+    taken = keyword.iskeyword(name) or name in ("db", "pd", "np", "plt", "load", "duckdb", "sheet")
+    choices = chain(
+        [] if taken or not name.isidentifier() else [name], [f"t_{name}"], (f"t_{name}_{n}" for n in count(2))
+    )
+    return next(choice for choice in choices if choice not in reserved)
 
 
 def of_rows(name: str, path: Path, found: layout.Layout, source: str) -> Table:
@@ -98,6 +109,8 @@ def of_rows(name: str, path: Path, found: layout.Layout, source: str) -> Table:
     tests += [f"trim(coalesce(c{number}, '')) <> {literal(value)}" for number, value in found.strays]
     notes = [f"left out, as not data: the row with {value[:60]!r}" for _, value in found.strays[:5]]
     notes += [f"left out, above the header: {row[:120]}" for row in found.above[-2:]]
+    if found.subtotal:
+        notes.append(f"it holds subtotals, such as the row with {found.subtotal[:60]!r}; filter those out of any sum")
     return Table(name, path, f"{source}\nWHERE {' AND '.join(tests)}", columns=columns, notes=notes)
 
 
@@ -113,6 +126,11 @@ def pattern(path: Path) -> str:
 def of_text(name: str, path: Path, encoding: str | None = None) -> Table:
     guess, head, tail = layout.sample(path)
     encoding = encoding or guess
+    part, file = layout.fenced_part(head), repr(str(path))
+    if part is not None:
+        inside = re.split(layout.FENCE, head)[part]
+        head, tail = inside, inside if tail == head else re.split(layout.FENCE, tail)[0]
+        file = f"io.StringIO(re.split({layout.FENCE!r}, open({file}, encoding={encoding!r}).read())[{part}])"
     csv.field_size_limit(layout.SAMPLE_BYTES)
     separator = layout.separator_of(head)
     rows = layout.split(head, separator)
@@ -121,7 +139,8 @@ def of_text(name: str, path: Path, encoding: str | None = None) -> Table:
     found = layout.find(rows, layout.split(tail, separator))
     names = [f"c{n}" for n in range(found.width)]
     # DuckDB streams the file, but is stricter than pandas about small ones that were typed or edited.
-    if encoding == "utf-8" and (path.stat().st_size > 8 * layout.SAMPLE_BYTES or is_regular(head, separator, found)):
+    streams = path.stat().st_size > 8 * layout.SAMPLE_BYTES or is_regular(head, separator, found)
+    if streams and encoding == "utf-8-sig" and part is None:
         types = ", ".join(f"{literal(column)}: 'VARCHAR'" for column in names)
         options = (
             f"delim={literal(separator)}, quote='\"', escape='\"', skip={found.skip}, header=false, auto_detect=false"
@@ -133,13 +152,12 @@ def of_text(name: str, path: Path, encoding: str | None = None) -> Table:
         )
         table = of_rows(name, path, found, f"read_csv({pattern(path)}, {options}{ragged}, columns={{{types}}})")
     else:
-        encoding = {"utf-8": "utf-8-sig", "cp1252": "cp1252"}.get(encoding, "utf-16")
         options = (
             f"sep={separator!r}, encoding={encoding!r}, skiprows={found.skip}, names={names}, skipinitialspace=True"
         )
         table = of_rows(name, path, found, f"raw_{name}")
-        table.setup = from_frame(
-            name, f"pd.read_csv({str(path)!r}, {options}, index_col=False, dtype='string', keep_default_na=False)"
+        table.setup = ("" if part is None else "import io\nimport re\n") + from_frame(
+            name, f"pd.read_csv({file}, {options}, index_col=False, dtype='string', keep_default_na=False)"
         )
     table.separator = separator
     return table
@@ -153,11 +171,12 @@ def is_regular(text: str, separator: str, found: layout.Layout) -> bool:
 def of_sheets(name: str, path: Path, reserved: set[str]) -> list[Table]:
     import pandas as pd
 
-    tables, book = [], pd.ExcelFile(path, engine="calamine")
+    tables: list[Table] = []
+    book = pd.ExcelFile(path, engine="calamine")
     sheets = book.parse(sheet_name=None, header=None, dtype="string", keep_default_na=False)
     sheets = {title: sheet.fillna("") for title, sheet in sheets.items() if not sheet.empty}
     for title, sheet in sheets.items():
-        own = name if len(sheets) == 1 else identifier(title, reserved)
+        own = name if len(sheets) == 1 else identifier(title, reserved | {table.name for table in tables})
         found = layout.find(sheet.head(20_000).values.tolist(), sheet.tail(6).values.tolist())
         table = of_rows(own, path, found, f"raw_{own}")
         read = f"pd.read_excel({str(path)!r}, sheet_name={title!r}, header=None, dtype='string', engine='calamine'"
@@ -172,48 +191,40 @@ def of_sheets(name: str, path: Path, reserved: set[str]) -> list[Table]:
                 f"for top, end, column in {spans}:\n    sheet.iloc[top:end, column] = sheet.iat[top, column]\n"
             )
         table.setup += f"db.register('raw_{own}', sheet.iloc[{found.skip}:].add_prefix('c'))\n"
-        table.notes.insert(0, f"sheet {title!r}")
-        table.separator = ","
+        table.sheet, table.separator = title, ","
         tables.append(table)
     return tables
 
 
 def of_database(path: Path, reserved: set[str]) -> list[Table]:
-    connect = f"sqlite3.connect({path.as_uri() + '?mode=ro'!r}, uri=True)"
-    listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'"
-    if path.with_name(f"{path.name}-wal").exists():
-        titles = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True).execute(listing).fetchall()
-    else:
-        # Otherwise SQLite may want to create its side files, which the kernel cannot.
-        connect = connect.replace("?mode=ro", "?immutable=1")
-        titles = sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True).execute(listing).fetchall()
-    names = {
-        identifier(title, reserved): f"pd.read_sql({'SELECT * FROM ' + quoted(title)!r}, {connect})"
-        for (title,) in titles
-    }
-    return [
-        Table(name, path, f"raw_{name}", "import sqlite3\n" + from_frame(name, read)) for name, read in names.items()
-    ]
+    # With no log to read, SQLite may want to create its side files, which the kernel cannot.
+    address = path.as_uri() + ("?mode=ro" if path.with_name(f"{path.name}-wal").exists() else "?immutable=1")
+    listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+    tables: list[Table] = []
+    for (title,) in sqlite3.connect(address, uri=True).execute(listing).fetchall():
+        name = identifier(title, reserved | {table.name for table in tables})
+        read = f"pd.read_sql({'SELECT * FROM ' + quoted(title)!r}, sqlite3.connect({address!r}, uri=True))"
+        tables.append(Table(name, path, f"raw_{name}", "import sqlite3\n" + from_frame(name, read)))
+    return tables
 
 
 def of_json(name: str, path: Path) -> Table:
     encoding = layout.sample(path)[0]
     if path.stat().st_size > 64 << 20:
         return Table(name, path, f"read_json({pattern(path)})")
-    encoding = {"utf-8": "utf-8-sig", "cp1252": "cp1252"}.get(encoding, "utf-16")
     file = f"open({str(path)!r}, encoding={encoding!r})"
     try:
         value, read = json.loads(path.read_text(encoding)), f"json.load({file})"
     except json.JSONDecodeError:
         value, read = None, f"[json.loads(line) for line in {file} if line.strip()]"
-    # Records are often the one list inside an object.
-    lists = [key for key, inner in value.items() if isinstance(inner, list)] if isinstance(value, dict) else []
-    read = (
-        f"pd.DataFrame({read})"
-        if len(lists) > 1 and len(lists) == len(value)
-        else f"pd.json_normalize({read}{lists[:1] or ''})"
-    )
-    return Table(name, path, f"raw_{name}", "import json\n" + from_frame(name, read))
+    # Records are often a list inside an object, beside lists of other things.
+    lists = {key: inner for key, inner in value.items() if isinstance(inner, list)} if isinstance(value, dict) else {}
+    keys = [key for key, inner in lists.items() if inner and isinstance(inner[0], dict)]
+    keys.sort(key=lambda key: -len(lists[key]))
+    is_columns = not keys and bool(lists) and len(lists) == len(value)
+    read = f"pd.DataFrame({read})" if is_columns else f"pd.json_normalize({read}{keys[:1] or ''})"
+    notes = [f"left out, as shorter than {keys[0]!r}: the list {key!r}" for key in keys[1:]]
+    return Table(name, path, f"raw_{name}", "import json\n" + from_frame(name, read), notes=notes)
 
 
 def tables_of(path: Path, reserved: set[str], encoding: str | None = None) -> list[Table]:
