@@ -121,7 +121,7 @@ impl Plugin {
 
     async fn rehearse(self, args: Value, scope: Scope) -> Result<Action> {
         let (powers, mut sink) =
-            (Powers { write: self.has(Power::Write), network: self.has(Power::Network) }, Held::default());
+            (Powers { write: self.has(Power::Write), network: self.has(Power::Network) }, Held::to_read());
         match self.call(&args).confined(&self.shell.sandbox, powers, &mut sink, &*scope.frontend).await? {
             Trial::Ran(ran) => {
                 let output = self.output(&sink, ran.ending);
@@ -150,7 +150,7 @@ impl Plugin {
             Effect::Unconfined { need: need.clone(), destructive: false, inherits: String::new() },
         ];
         Action::new(effects, async move {
-            let mut sink = Held::default();
+            let mut sink = Held::to_read();
             let ending = self.call(&args).unconfined(&need, &mut sink, &*scope.frontend).await?;
             Ok(self.output(&sink, ending))
         })
@@ -159,6 +159,7 @@ impl Plugin {
     /// Its stdout, and after a failure its stderr too.
     fn output(&self, sink: &Held, ending: Ending) -> Output {
         let (status, note) = match ending {
+            _ if sink.buffer.is_full() => (1, "[stopped after 16 MB of output]".into()),
             Ending::Status(0) => return sink.buffer.text(0).trim_end().into(),
             Ending::Status(status) => (status, format!("[exit status {status}]")),
             Ending::TimedOut => (124, format!("[stopped after {} s]", self.timeout.as_secs())),

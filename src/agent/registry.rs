@@ -20,6 +20,14 @@ const ALIASES: [(&str, &[&str]); 6] = [
     ("search_files", &["grep", "glob", "find_files"]),
 ];
 
+/// How the names of the tools that are off by default start, and what turns them on.
+const OPTIONAL: [(&str, &str); 4] = [
+    ("browser_", "the user can turn it on: ods config set browser.enabled true"),
+    ("desktop_", "the user can turn it on: ods config set desktop.enabled true"),
+    ("jira_", "it is there once JIRA_URL is set"),
+    ("confluence_", "it is there once CONFLUENCE_URL is set"),
+];
+
 /// A schema is derived when it is first needed.
 struct Entry {
     name: String,
@@ -125,6 +133,11 @@ impl Registry {
                     .hint("write it again, with \\\" for each quote inside a string");
             }
             let problem = format!("there is no tool \"{name}\"");
+            if let Some((_, switch)) =
+                OPTIONAL.iter().find(|(start, _)| name.starts_with(start) && !own().any(|own| own.starts_with(start)))
+            {
+                return Error::usage(problem).hint(*switch);
+            }
             let more = if index.is_empty() { "" } else { "; find_tools searches for more" };
             Error::usage(problem).hint(format!(
                 "the tools are {}{more}",

@@ -71,8 +71,10 @@ impl Agent {
             total += usage;
             if reply.calls.is_empty() || tools.is_empty() {
                 if !tools.is_empty() && stall::stalled(&reply.text, worked) {
-                    scope.frontend.show(Event::notice("the model made no call, so nothing ran"))?;
-                    if !std::mem::replace(&mut nudged, true) {
+                    let cause =
+                        if worked || results.is_empty() { "the model made no call" } else { "no call went through" };
+                    scope.frontend.show(Event::notice(format!("{cause}, so nothing ran")))?;
+                    if !outcome.declined && !std::mem::replace(&mut nudged, true) {
                         session.push(Message::user(include_str!("prompts/nudge.md").trim_end()));
                         continue;
                     }

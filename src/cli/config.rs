@@ -51,6 +51,9 @@ pub fn run(global: &Global, args: Args) -> Status {
 
 /// Writes a setting, and says so if a variable or the project hides it.
 pub fn store(key: &str, value: &str) -> Result<()> {
+    if key == "shell.key" {
+        super::init::Key::parse(value)?;
+    }
     let file = Paths::find()?.config_file();
     config::set(&file, key, value)?;
     if let Ok(config) = Global::default().config()
@@ -62,10 +65,10 @@ pub fn store(key: &str, value: &str) -> Result<()> {
     Ok(())
 }
 
-/// A key may have been pasted into a setting that should only say where it is.
+/// A key may have been pasted into a setting that should only say where it is, and an address may hold a password.
 fn shown_entries(config: &Config) -> Result<Vec<(String, Value)>> {
     let mut entries = config.entries()?;
-    for (_, value) in entries.iter_mut().filter(|(key, _)| key.contains(".api_key_")) {
+    for (_, value) in entries.iter_mut().filter(|(key, _)| key.contains(".api_key_") || key.ends_with("url")) {
         crate::host::secrets::mask_json(value);
     }
     Ok(entries)

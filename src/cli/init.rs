@@ -23,13 +23,13 @@ enum Shell {
 }
 
 #[derive(Clone, Copy)]
-enum Key {
+pub enum Key {
     Ctrl(char),
     Alt(char),
 }
 
 impl Key {
-    fn parse(name: &str) -> Result<Self> {
+    pub fn parse(name: &str) -> Result<Self> {
         let refuse =
             |why| Err(Error::new(format!("shell.key: {name:?} {why}")).hint("run \"ods config set shell.key ctrl-g\""));
         let lower = name.to_ascii_lowercase();

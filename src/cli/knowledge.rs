@@ -86,7 +86,7 @@ pub async fn run(global: &Global, command: Command) -> Status {
         Command::List { json: false } => list(&knowledge)?,
         Command::Remove { paths } => {
             let files = knowledge.remove(&absolute(paths), &*terminal).await?;
-            writeln!(io::stdout(), "Removed {files} file{} from the index.", if files == 1 { "" } else { "s" })?;
+            writeln!(io::stdout(), "Removed {} from the index.", crate::host::words::counted(files as u64, "file"))?;
         }
     }
     Ok(0)

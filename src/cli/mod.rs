@@ -36,7 +36,7 @@ use clap::{Parser, Subcommand};
 
 use crate::app::App;
 use crate::config::Config;
-use crate::contract::{ErrorKind, Result};
+use crate::contract::{Error, ErrorKind, Result};
 use crate::ui::signals::terminable;
 
 /// A local-first shell assistant. With no command, opens the REPL.
@@ -189,6 +189,8 @@ pub fn main() -> ExitCode {
 async fn run(cli: Cli) -> Status {
     match cli.command {
         None => terminable(repl::run(&cli.global, cli.repl)).await,
+        Some(_) if cli.repl.yes => Err(Error::usage("--yes stands before the subcommand, where it is the REPL's")
+            .hint("put it after the subcommand, as in: ods do --yes TASK")),
         Some(command) => match command {
             Command::Ask(args) => terminable(ask::run(&cli.global, args)).await,
             Command::Do(args) => terminable(r#do::run(&cli.global, args)).await,

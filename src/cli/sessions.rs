@@ -54,11 +54,11 @@ pub fn run(app: &App, args: Args) -> Status {
             let head = store.find_session(id.as_deref())?;
             let entries = store.entries(&head.id)?;
             let export = if args.json {
-                format!("{:#}", json!({"session": head, "messages": entries}))
+                text::escape_json(&format!("{:#}", json!({"session": head, "messages": entries})))
             } else {
-                markdown(&head, &entries)
+                text::escape(&markdown(&head, &entries)).into()
             };
-            return Ok(writeln!(stdout, "{}", text::escape(export.trim_end())).map(|()| 0)?);
+            return Ok(writeln!(stdout, "{}", export.trim_end()).map(|()| 0)?);
         }
         Action::Delete { ids, all } => {
             // Every id is looked up before any session goes.

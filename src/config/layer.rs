@@ -45,9 +45,13 @@ impl Layer {
             let line = error.span().map_or(0, |span| text.bytes().take(span.start).filter(|&b| b == b'\n').count());
             let mistake = Mistake::from(error);
             let repair = "run \"ods config edit\"";
-            Error::new(format!("{}:{}: {}", path.display(), line + 1, mistake.message)).hint(
-                mistake.suggestion.map_or(repair.into(), |suggestion| format!("{suggestion} To fix it, {repair}")),
-            )
+            let section = text.lines().take(line).map(str::trim).filter(|line| line.starts_with('[')).last();
+            let is_key = text.lines().nth(line).is_some_and(|line| !line.trim_start().starts_with('['));
+            let under = section.filter(|_| mistake.unknown_key && is_key).map(|name| format!(" under {name}"));
+            Error::new(format!("{}:{}: {}{}", path.display(), line + 1, mistake.message, under.unwrap_or_default()))
+                .hint(
+                    mistake.suggestion.map_or(repair.into(), |suggestion| format!("{suggestion} To fix it, {repair}")),
+                )
         };
         toml::from_str::<Settings>(text).map_err(located)?;
         Ok(Self { source: Source::File(path.into()), table: text.parse().map_err(located)? })

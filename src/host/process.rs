@@ -15,6 +15,10 @@ use super::digest::condense;
 use super::secrets;
 use crate::contract::{Context, Error, Result};
 
+/// MLX's build for Linux otherwise compiles its kernels with the system's C++ compiler, which can fail.
+pub const MLX_SETTINGS: Option<(&str, &str)> =
+    if cfg!(target_os = "linux") { Some(("MLX_DISABLE_COMPILE", "1")) } else { None };
+
 /// A command whose stdin is closed, so that it can never eat the user's piped input or keys by accident.
 #[expect(clippy::disallowed_methods, reason = "this is the one way to spawn")]
 pub fn command(program: impl AsRef<OsStr>) -> Command {

@@ -66,3 +66,12 @@ pub fn overlap(a: &[String], b: &[String]) -> f32 {
     let shared = a.iter().filter(|word| b.contains(word)).count();
     shared as f32 / ((a.len() * b.len()).max(1) as f32).sqrt()
 }
+
+/// As in "1 line" and "1,204 lines".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+pub fn grouped(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+}

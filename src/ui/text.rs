@@ -42,6 +42,12 @@ pub fn escape(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// For JSON, whose own escapes keep a character out of the terminal without changing the data.
+pub fn escape_json(json: &str) -> String {
+    let spelt = |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
+    json.chars().map(|c| if is_hidden(c) { spelt(c) } else { String::from(c) }).collect()
+}
+
 /// `escape` for text that arrives in pieces, which may part an emoji from its joiner or its variation selector.
 #[derive(Default)]
 pub struct Escaper {

@@ -157,3 +157,12 @@ fn a_weak_model_is_shown_the_small_file_that_it_is_asked_about_and_may_forget_to
         world.server.prompt(0).contains("app.conf holds:\nport=80") && world.server.prompt(1).contains("shell:\n2")
     );
 }
+
+#[test]
+fn a_claim_of_success_after_a_refusal_is_contradicted_and_not_asked_again() {
+    let world = World::new();
+    world.server.reply(Reply::call("shell", json!({"command": "touch x"}))).reply(Reply::text("Done."));
+    world.ods(&["ask", "go"]).run().exits(1).stderr_has("no call went through");
+    assert_eq!(world.server.chats().len(), 2);
+    world.ods(&["tools", "call", "browser_open", "{}"]).run().exits(2).stderr_has("browser.enabled");
+}

@@ -159,3 +159,13 @@ fn there_is_a_manual_page_for_every_command() {
             && world.read("man1/ods-evolve-run.1").contains("\\-\\-holdout")
     );
 }
+
+#[test]
+fn a_password_in_an_address_is_hidden_and_a_key_that_cannot_work_is_refused() {
+    let world = World::new();
+    world.config("[providers.lab]\nurl = \"http://sam:hunter2hunter2@127.0.0.1:9/v1\"\n");
+    world.ods(&["config"]).run().ok().stdout_has("127.0.0.1:9").stdout_lacks("hunter2");
+    world.ods(&["config", "set", "shell.key", "ctrl-c"]).run().exits(1).stderr_has("the terminal needs");
+    world.config("[shell]\ntimeot = 3\n");
+    world.ods(&["config"]).run().stderr_has("\"timeot\" under [shell]");
+}

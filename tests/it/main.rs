@@ -43,6 +43,7 @@ mod secrets;
 mod sessions;
 mod setup;
 mod shell;
+mod steps;
 mod suggest;
 mod support;
 mod trust;

@@ -128,3 +128,10 @@ fn the_embedding_example_runs_its_own_tool() {
     world.server.reply(Reply::call("count_words", json!({"text": "to be or not"}))).reply(Reply::text("four"));
     world.program("embed", &["count"]).run().ok().stdout_is("[count_words: 4]\nfour\n");
 }
+
+#[test]
+fn a_plugin_that_prints_without_end_is_stopped_at_the_limit() {
+    let world = World::new();
+    plugin(&world, "flood", "Prints", &[], "yes \"$(seq -s ' ' 200)\"");
+    world.ods(&["tools", "call", "flood", "{}"]).run().exits(1).stdout_has("stopped after 16 MB");
+}

@@ -149,3 +149,14 @@ fn a_full_disk_is_named_and_the_messages_are_saved_once_there_is_room() {
     repl.wait().ok();
     assert_eq!(saved_texts(&world), ["before", "re:before", "one", "re:one", "two", "re:two", "three", "re:three"]);
 }
+
+#[test]
+fn search_ignores_the_case_of_any_letter_and_an_export_keeps_invisible_ones() {
+    let (world, question) = (World::new(), "ÉCOLE [1]\u{200b}");
+    world.server.reply(Reply::text("yes"));
+    world.ods(&["ask", question]).run().ok();
+    world.ods(&["sessions", "search", "école", "[1]"]).run().ok().stdout_has("ÉCOLE");
+    world.ods(&["sessions", "search", "é*e"]).run().stdout_lacks("ÉCOLE");
+    let export = world.ods(&["sessions", "export", "--json"]).run().ok().stdout_lacks("\u{200b}");
+    assert!(export.json().to_string().contains(question));
+}

@@ -88,6 +88,7 @@ fn nothing_runs_without_a_yes() {
     let world = World::new();
     world.server.always(Reply::command("touch made"));
     world.ods(&["do", "make it"]).run().exits(1).stderr_has("--yes");
+    world.ods(&["--yes", "do", "make it"]).run().exits(2).stderr_has("after the subcommand");
     let mut terminal = world.ods(&["do", "make it"]).terminal();
     terminal.wait_for("[c]opy").send("n");
     terminal.exits(1);
@@ -137,6 +138,8 @@ fn explain_quotes_the_manual_on_the_options_used() {
     world.ods(&["explain", "zap", "-q", "x"]).run().ok().stdout_is("It removes x.\n");
     let prompt = world.server.prompt(0);
     assert!(prompt.contains("zap - remove things\n  -q, --quiet say less\n") && !prompt.contains("unused"), "{prompt}");
+    world.server.reply(Reply::empty());
+    world.ods(&["explain", "zap"]).run().exits(1).stderr_has("empty answer");
 }
 
 #[test]
@@ -194,4 +197,16 @@ fn a_printed_answer_to_a_question_does_not_change_files() {
     world.write("a.txt", "#\n");
     world.server.reply(Reply::command("sed -i /#/d a.txt")).reply(Reply::command("grep -v '#' a.txt"));
     world.ods(&["do", "--print", "show a.txt minus comments"]).run().ok().stdout_is("grep -v '#' a.txt\n");
+    world.server.always(Reply::command("sed -i /#/d a.txt"));
+    world.ods(&["do", "--print", "show a.txt minus comments"]).run().exits(1).stdout_is("").stderr_has("changes files");
+}
+
+#[test]
+fn an_order_about_a_files_content_is_shown_no_example_that_deletes_the_file() {
+    let world = World::new();
+    world.write("people.csv", "name\nAna\n");
+    world.server.always(Reply::command("true"));
+    world.ods(&["do", "--print", "drop ana from the csv"]).run().ok();
+    let prompt = world.server.prompt(0);
+    assert!(prompt.contains("people.csv") && !prompt.contains("rm people.csv"), "{prompt}");
 }

@@ -7,6 +7,7 @@ use super::{Status, runs};
 use crate::app::App;
 use crate::contract::{Context, Error, ErrorKind, Result};
 use crate::host::changes::real_path;
+use crate::host::words::counted;
 use crate::host::{hash, private, runners, when};
 use crate::ui::Terminal;
 use crate::ui::signals::{interruptible, terminable};
@@ -194,8 +195,14 @@ fn answers(app: &App, project: &Path, args: &Args) -> Result<Vec<(String, String
 
 fn summarise(outcome: &Outcome, terminal: &Terminal) -> Result<()> {
     let shown = |score: Option<f64>| rounded(score.unwrap_or(f64::NAN));
-    let (baseline, effort) =
-        (shown(outcome.baseline), format!("{} candidates and {} runs", outcome.candidates, outcome.evaluations));
+    let (baseline, effort) = (
+        shown(outcome.baseline),
+        format!(
+            "{} and {}",
+            counted(outcome.candidates as u64, "candidate"),
+            counted(outcome.evaluations as u64, "run")
+        ),
+    );
     let mut line = match outcome.improved {
         true => format!("best KPI {}, from {baseline}, after {effort}", shown(outcome.best)),
         false => format!("no gain on the baseline's KPI {baseline}, after {effort}"),

@@ -10,7 +10,7 @@ use crate::host::mcp::{Catalog, Server, Servers, summary};
 use crate::ui::text::clip;
 
 pub fn counts(catalog: &Catalog) -> String {
-    let count = |number: usize, noun| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
+    let count = |number: usize, noun| crate::host::words::counted(number as u64, noun);
     match catalog.prompts.len() {
         0 => count(catalog.tools.len(), "tool"),
         prompts => format!("{}, {}", count(catalog.tools.len(), "tool"), count(prompts, "prompt")),

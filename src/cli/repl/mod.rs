@@ -27,7 +27,7 @@ const SHOWN: usize = 50_000;
 pub struct Args {
     /// Approve every command and change without asking
     #[arg(short, long)]
-    yes: bool,
+    pub yes: bool,
     /// Data files to open, or other files and folders to attach to the first message
     paths: Vec<PathBuf>,
 }

@@ -144,7 +144,7 @@ async fn run(program: &Path, args: impl IntoIterator<Item = impl AsRef<OsStr>>, 
     let text = format!("{} {}", program.display(), args.join(" ".as_ref()).display());
     if crate::host::privacy::is_offline() {
         return Err(Error::new("ods is offline, and the Python environment needs a download")
-            .hint("set data.python to a Python that has pandas and duckdb"));
+            .hint("leave offline mode for this, or set data.python to a Python that has the packages"));
     }
     let (mut command, mut sink) =
         (sandbox::released(program.as_os_str(), &text, &Need::Network)?, Digested::new("error"));

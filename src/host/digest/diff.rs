@@ -4,8 +4,9 @@ use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::lines::printable;
-use super::page::{Line, Summary, clip, counted, grouped, line_tokens};
+use super::page::{Line, Summary, clip, line_tokens};
 use crate::host::tokens::estimate;
+use crate::host::words::{counted, grouped};
 
 const MAX_FILES: usize = 20_000;
 const MAX_HELD_BYTES: usize = 16 << 20;

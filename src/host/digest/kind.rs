@@ -6,11 +6,12 @@ use foldhash::HashSet;
 use super::diff::Diff;
 use super::lines::break_before;
 use super::log::Log;
-use super::page::{Line, Section, Summary, counted, lay_out};
+use super::page::{Line, Section, Summary, lay_out};
 use super::prose::Prose;
 use super::stamp;
 use super::table::Table;
 use super::words::{LINE_BYTES, Splitter};
+use crate::host::words::counted;
 
 const SAMPLE_LINES: usize = 400;
 /// An overlong line is analysed in pieces of this size, each short enough to be shown.

@@ -24,8 +24,9 @@ use bytesize::ByteSize;
 
 use self::kind::Analysis;
 use self::lines::Totals;
-use self::page::{clip, counted};
+use self::page::clip;
 use super::tokens::estimate;
+use crate::host::words::counted;
 
 /// Input up to this size is held, so that it can be sent whole. It is about a million tokens.
 const HELD_BYTES: usize = 4 << 20;

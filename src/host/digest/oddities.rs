@@ -1,12 +1,13 @@
 //! Finds the lines that depart from the rest of their template: a rare value, a leap in a number, a new word.
 
 use super::lines::printable;
-use super::page::{Kept, Pick, grouped};
+use super::page::{Kept, Pick};
 use super::question::rarity;
 use super::rank::{Ranking, is_onset};
 use super::stamp;
 use super::template::{Place, Template, Value, Values};
 use super::words::Splitter;
+use crate::host::words::grouped;
 
 /// A template with fewer lines has no rule to depart from.
 const ESTABLISHED: u64 = 30;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::lines::printable;
 use crate::host::tokens::estimate;
+use crate::host::words::counted;
 
 /// A line on its way through. The pieces of a very long line share a number but not an `order`.
 #[derive(Clone, Copy)]
@@ -169,13 +170,4 @@ pub fn clip(text: &str, focus: usize, tokens: usize) -> String {
         };
     }
     clipped
-}
-
-/// As in "1 line" and "1,204 lines".
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
-}
-
-pub fn grouped(number: u64) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
 }

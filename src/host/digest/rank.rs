@@ -5,13 +5,14 @@
 use foldhash::{HashMap, HashSet};
 
 use super::oddities;
-use super::page::{Kept, Pick, Row, Section, clip, counted, line_tokens};
+use super::page::{Kept, Pick, Row, Section, clip, line_tokens};
 use super::patterns::Patterns;
 use super::question::{Tally, rarity};
 use super::stamp;
 use super::template::{Place, Template};
 use super::vocabulary::Trouble;
 use super::words::Word;
+use crate::host::words::counted;
 
 /// A line that scores less is left out even when there is room.
 const NOISE: f32 = 2.0;

@@ -6,8 +6,9 @@ use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::lines::printable;
-use super::page::{Kept, Line, Pick, Row, Section, clip, counted, grouped, line_tokens};
+use super::page::{Kept, Line, Pick, Row, Section, clip, line_tokens};
 use super::question::Question;
+use crate::host::words::{counted, grouped};
 
 const MAX_COLUMNS: usize = 200;
 const MAX_DISTINCT: usize = 200;

@@ -3,10 +3,11 @@
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
-use super::page::{Kept, Line, Pick, Row, Section, counted};
+use super::page::{Kept, Line, Pick, Row, Section};
 use super::question::rarity;
 use super::words::{Splitter, mix};
 use crate::host::tokens::estimate;
+use crate::host::words::counted;
 
 const MAX_TRACES: usize = 128;
 /// A longer trace loses its middle.

@@ -115,6 +115,8 @@ pub struct Held {
 pub struct Buffer {
     state: Mutex<Buffered>,
     changed: Condvar,
+    /// Whether the output is cut off at the limit, because nothing will ever release it.
+    is_final: bool,
 }
 
 #[derive(Default)]
@@ -145,6 +147,10 @@ impl Buffer {
         state.pass_on()
     }
 
+    pub fn is_full(&self) -> bool {
+        self.state.lock().unwrap().bytes > MOST_HELD
+    }
+
     /// What is held of one stream.
     pub fn text(&self, stream: usize) -> String {
         let state = self.state.lock().unwrap();
@@ -159,6 +165,9 @@ impl Buffer {
                 0 => return Ok(()),
                 count => &bytes[..count],
             };
+            if self.is_final && self.is_full() {
+                return Ok(());
+            }
             let full = |state: &mut Buffered| state.bytes > MOST_HELD && state.outlets.is_none() && !state.ended;
             let mut state = self.changed.wait_while(self.state.lock().unwrap(), full).unwrap();
             let renamed = state.renamed.as_ref().map(|(staged, real)| bstr::ByteSlice::replace(chunk, staged, real));
@@ -166,6 +175,13 @@ impl Buffer {
             state.chunks.push((stream, renamed.unwrap_or_else(|| chunk.to_vec())));
             state.pass_on()?;
         }
+    }
+}
+
+impl Held {
+    /// For output that is only read afterwards.
+    pub fn to_read() -> Self {
+        Self { taps: Vec::new(), buffer: Arc::new(Buffer { is_final: true, ..Buffer::default() }) }
     }
 }
 

@@ -18,6 +18,7 @@ use crate::contract::{Context, Error, Event, Frontend, Result};
 use crate::host::credentials::Credentials;
 use crate::host::documents::{self, Document};
 use crate::host::privacy;
+use crate::host::words::counted;
 
 /// The most keyword indexing that an interruption can lose.
 const COMMIT_EVERY: Duration = Duration::from_secs(5);
@@ -48,9 +49,7 @@ pub struct Added {
 
 impl Display for Added {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plural = |count| if count == 1 { "" } else { "s" };
-        let Self { indexed, passages, .. } = *self;
-        write!(f, "Indexed {indexed} file{} ({passages} passage{})", plural(indexed), plural(passages))?;
+        write!(f, "Indexed {} ({})", counted(self.indexed as u64, "file"), counted(self.passages as u64, "passage"))?;
         let others = [
             (self.unchanged, "unchanged"),
             (self.removed, "removed"),
@@ -74,6 +73,10 @@ impl Knowledge {
     ) -> Result<Added> {
         let real = |path: &PathBuf| path.canonicalize().context(format_args!("cannot add {}", path.display()));
         let paths = paths.iter().map(real).collect::<Result<BTreeSet<_>>>()?;
+        if let Some(secret) = paths.first().filter(|_| paths.iter().all(|path| credentials.holds(path))) {
+            return Err(Error::new(format!("cannot add {}: it holds credentials", secret.display()))
+                .hint("copy what is not secret to another file, and add that"));
+        }
         let (this, held) = (self.clone(), lock(&self.folder, "index", &**frontend).await?);
         let mut added = Progress::of(frontend, move |progress| {
             this.index_keywords(&paths, &credentials, progress).inspect(|_| drop(held))

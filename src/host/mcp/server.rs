@@ -271,6 +271,11 @@ impl Server {
                 }
                 None => Error::new("it closed the connection"),
             },
+            Fault::Silent if crate::host::privacy::is_offline() => Error::new(format!(
+                "it was silent for {} s, and offline mode keeps it from the network",
+                self.timeout().as_secs()
+            ))
+            .hint("npx and uvx need the network; install the server, and name its own program"),
             Fault::Silent => Error::new(format!("it was silent for {} s", self.timeout().as_secs()))
                 .hint("if it is only slow, raise its \"timeoutSeconds\" in mcp.json"),
             Fault::Other(error) => error,

@@ -92,7 +92,7 @@ impl Store {
                      JOIN messages m ON m.id = (SELECT max(id) FROM messages WHERE session = s.id)
                      WHERE substr(s.id, 1, length(?1)) = ?1 AND NOT EXISTS (
                          SELECT 1 FROM json_each(?2) word WHERE NOT EXISTS (
-                             SELECT 1 FROM messages WHERE session = s.id AND instr(lower(text), lower(word.value))))
+                             SELECT 1 FROM messages WHERE session = s.id AND text GLOB word.value))
                      ORDER BY m.id DESC LIMIT ?3";
         let head = |row: &Row| {
             Ok(SessionHead {
@@ -104,6 +104,14 @@ impl Store {
                 updated: row.get(5)?,
             })
         };
+        // SQLite knows the letter case of ASCII only, so each letter is given in both.
+        let either_case = |c: char| match (c.to_lowercase().next(), c.to_uppercase().next()) {
+            (Some(lower), Some(upper)) if lower != upper => format!("[{lower}{upper}]"),
+            _ if "*?[".contains(c) => format!("[{c}]"),
+            _ => c.into(),
+        };
+        let pattern = |word: &String| format!("*{}*", word.chars().map(either_case).collect::<String>());
+        let words: Vec<_> = words.iter().map(pattern).collect();
         self.read(|db| {
             db.prepare(query)?.query_map((prefix, serde_json::Value::from(words).to_string(), most), head)?.collect()
         })

@@ -144,7 +144,9 @@ fn mlx_command(options: &Options, server: &Server, name: Option<&str>) -> Result
     let host = server.base.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let port = server.base.port_or_known_default().unwrap_or_default();
     let mut command = process::command(program);
-    command.args([format!("--model={name}"), format!("--host={host}"), format!("--port={port}")]);
+    command
+        .args([format!("--model={name}"), format!("--host={host}"), format!("--port={port}")])
+        .envs(process::MLX_SETTINGS);
     Ok(Some(command))
 }
 

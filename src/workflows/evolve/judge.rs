@@ -123,6 +123,9 @@ impl Judge<'_> {
             Fault::Broken(why) if why.contains(SCORE_WORD) && why.starts_with("it print") => {
                 (why.clone(), format!("have it print a line such as \"{SCORE_WORD}: 0.93\" on stdout"))
             }
+            Fault::Broken(why) if why.contains("ModuleNotFoundError") => {
+                (why.clone(), format!("install the module for the Python that \"{command}\" runs"))
+            }
             Fault::Broken(why) | Fault::Rejected(why) => (
                 why.clone(),
                 format!("make \"{command}\" work with no network, no input, and no writes outside the project"),

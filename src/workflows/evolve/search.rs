@@ -165,7 +165,7 @@ impl<'a> Search<'a> {
                 else => break,
             }
         }
-        if skipped >= MOST_SKIPPED {
+        if skipped >= MOST_SKIPPED && !self.has_reached_target() {
             self.frontend
                 .show(Event::notice(format!("stopped: the model's last {skipped} candidates were not worth a run")))?;
         }

@@ -25,10 +25,18 @@ pub async fn explain(model: &dyn Model, command: &str, frontend: &dyn Frontend) 
         temperature: Some(0.0),
         ..Request::default()
     };
-    let mut chunks = model.chat(request).await?;
+    let (mut chunks, mut is_empty) = (model.chat(request).await?, true);
     while let Some(chunk) = chunks.next().await {
         match chunk? {
-            Chunk::Text(text) => frontend.show(Event::Text { text })?,
+            Chunk::Text(text) => {
+                is_empty &= text.trim().is_empty();
+                frontend.show(Event::Text { text })?
+            }
+            Chunk::Done(..) if is_empty => {
+                return Err(
+                    Error::new("the model gave an empty answer").hint("ask again, or choose another model with -m")
+                );
+            }
             Chunk::Waiting(on) => frontend.show(Event::Waiting { on })?,
             Chunk::Done(Stop::Length, _) => return Err(Error::new("the reply reached its length limit")),
             _ => {}

@@ -120,8 +120,7 @@ impl Job {
         command
             .envs([("PYTHONUNBUFFERED", "1"), ("NO_COLOR", "1"), ("HF_HUB_DISABLE_TELEMETRY", "1")])
             .envs(is_local.then_some(("HF_HUB_OFFLINE", "1")));
-        // MLX's build for Linux otherwise compiles its kernels with the system's C++ compiler, which can fail.
-        command.envs(cfg!(target_os = "linux").then_some(("MLX_DISABLE_COMPILE", "1")));
+        command.envs(process::MLX_SETTINGS);
         process::detach(command.current_dir(&self.folder).stdout(log.try_clone()?).stderr(log));
         let child = command.spawn().context("cannot start the trainer")?;
         Ok(fs::write(self.folder.join("pid"), child.id().to_string())?)

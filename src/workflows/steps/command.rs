@@ -9,7 +9,7 @@ use crate::contract::{Change, Frontend, Model, Need, Result};
 use crate::host::changes::{Description, Verb};
 use crate::host::job::Ending;
 use crate::host::words::{has, says};
-use crate::workflows::suggest::{Place, Rehearsed, Suggester, quoted};
+use crate::workflows::suggest::{Place, Rehearsed, Suggester, Vetted, quoted};
 
 /// The orders that may leave a file gone.
 const TAKES_AWAY: &str = "delete remove drop get clean clear empty move put rename change replace compress gzip \
@@ -97,8 +97,10 @@ pub async fn find(
         |name: &String| ["called", "named", "as", "into"].iter().any(|lead| task.contains(&format!("{lead} {name}")));
     let expected = Expected { step, made: place.mentions(task).slots.remove("new").filter(is_made), targets };
     let mut suggester = Suggester::for_task(model.clone(), place.clone(), "", task, &[]);
-    let command = suggester.vetted(frontend, |rehearsed| expected.objection(rehearsed)).await?;
-    Ok(command.ok().map(|command| match &step.save_to {
+    let Vetted::Sound(command) = suggester.vetted(frontend, |rehearsed| expected.objection(rehearsed)).await? else {
+        return Ok(None);
+    };
+    Ok(Some(match &step.save_to {
         Some(file) if command.contains([';', '&', '\n', '#']) => format!("{{\n{command}\n}} > {}", quoted(file)),
         Some(file) => format!("{command} > {}", quoted(file)),
         None => command,

@@ -143,9 +143,11 @@ pub fn like(mentions: &Mentions, place: &Place, count: usize) -> Vec<Worked> {
     };
     let mut ranked: Vec<_> =
         known.iter().map(likeness).zip(&bank).filter(|(likeness, _)| *likeness > FAINTEST).collect();
-    // "Drop the header from a.csv" is not "drop a.csv".
+    // "Drop the header from a.csv" is not "drop a.csv", and an archive is not text.
+    let is_packed = ["tar", "gz", "zip"].iter().any(|kind| mentions.slots.contains_key(kind));
     ranked.retain(|(_, (.., command))| {
-        !mentions.is_inside || !["rm {f}", "mv {f}"].iter().any(|whole| command.starts_with(whole))
+        let is_of = |programs| has(programs, command.split(' ').next().unwrap_or_default()) && command.contains("{f}");
+        !(mentions.is_inside && is_of("rm mv") || is_packed && is_of("cat grep sed awk sort head tail tr"))
     });
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     // jq reads a file of lines as one list when it is told to.

@@ -9,20 +9,20 @@ mod mentions;
 mod peek;
 mod prompt;
 mod rehearsal;
+mod vet;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use briefing::briefing;
 pub use failure::Failure;
 pub use mentions::{Mentions, quoted};
 pub use rehearsal::Rehearsed;
 use serde::{Deserialize, Serialize};
+pub use vet::Vetted;
 
 use crate::contract::{Error, Event, Frontend, Message, Model, Request, Result, Stop};
 use crate::host::changes::real_path;
-use crate::host::job::Held;
 use crate::host::platform::{UserShell, Userland};
 use crate::host::sandbox::Sandbox;
 use crate::host::store::Example;
@@ -35,8 +35,6 @@ const SURE: [f32; 2] = [0.68, 0.4];
 const REPLY_TOKENS: usize = 200;
 /// How often a command that fails in rehearsal goes back to the model.
 const REPAIRS: usize = 2;
-/// A mistake shows at once, so a command that is only being vetted is rehearsed no longer than this.
-const GLANCE: Duration = Duration::from_millis(300);
 
 /// Where a command has to work.
 #[derive(Clone)]
@@ -86,6 +84,11 @@ impl Default for Aids {
     fn default() -> Self {
         Self { examples: true, files: true, peek: true, repair: true, steps: true }
     }
+}
+
+fn no_command(why: &str) -> Error {
+    Error::new(format!("the model found no valid command: {why}"))
+        .hint("reword the task, or choose a stronger model with -m")
 }
 
 /// A short conversation about one command.
@@ -138,42 +141,6 @@ impl Suggester {
         if self.place.aids.repair { REPAIRS } else { 0 }
     }
 
-    /// A command to print. Nobody will see its preview, so it must not fail, nor change files in answer to a question.
-    pub async fn printable(&mut self, frontend: &dyn Frontend) -> Result<String> {
-        let only_asks = self.only_asks;
-        let objection = |rehearsed: &Rehearsed| match rehearsed.changes() {
-            Some(_) if only_asks => Some("It changes files, and I only asked to see something.".into()),
-            // The rehearsal's shell lacks the user's aliases and functions.
-            _ => rehearsed
-                .failure()
-                .filter(|errors| !errors.contains("not found") && !errors.contains("Unknown command")),
-        };
-        self.vetted(frontend, objection).await?.or_else(|first| first)
-    }
-
-    /// The first command whose short rehearsal meets no `objection`. Failing that, the first one of all, if any.
-    pub(super) async fn vetted(
-        &mut self,
-        frontend: &dyn Frontend,
-        objection: impl Fn(&Rehearsed) -> Option<String>,
-    ) -> Result<Result<String, Result<String>>> {
-        let mut first = None;
-        for _ in 0..=self.repairs() {
-            let command = match self.checked(frontend).await? {
-                Ok(command) if self.repairs() == 0 => return Ok(Ok(command)),
-                Ok(command) => command,
-                Err(error) => return Ok(Err(first.ok_or(error))),
-            };
-            let rehearsed = Rehearsed::of(self.place.clone(), command.clone(), GLANCE, Held::default()).await;
-            let Some(objection) = rehearsed.ok().and_then(|rehearsed| objection(&rehearsed)) else {
-                return Ok(Ok(command));
-            };
-            self.reject(&command, &objection);
-            first.get_or_insert(command);
-        }
-        Ok(Err(Ok(first.unwrap_or_default())))
-    }
-
     pub async fn suggest(&mut self, frontend: &dyn Frontend) -> Result<String> {
         self.checked(frontend).await?
     }
@@ -204,8 +171,7 @@ impl Suggester {
                 None => {}
             }
         }
-        Ok(Err(Error::new(format!("the model found no valid command: {problem}"))
-            .hint("reword the task, or choose a stronger model with -m")))
+        Ok(Err(no_command(&problem)))
     }
 
     /// Hangs up as soon as the command is complete, which stops the generation. A reply that was cut off is empty,

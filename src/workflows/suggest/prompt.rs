@@ -12,7 +12,7 @@ use crate::host::words;
 const FORM: (&str, &str) = ("what time is it", "date +%T");
 /// The messages before the first example: the instructions, and `FORM`.
 pub const FIXED: usize = 3;
-const EXAMPLES: usize = 3;
+const EXAMPLES: usize = 2;
 const LEARNED: usize = 3;
 const NAMES: usize = 16;
 const QUESTIONS: &str = "what which who where when show list print count";
