@@ -21,6 +21,8 @@ pub struct Agent {
     pub workers: Arc<Workers>,
     /// The system prompt. Nothing in it changes during a session.
     pub instructions: String,
+    /// A question and its answer, which follow the instructions to show the form of a reply.
+    pub example: Vec<Message>,
     pub limits: Limits,
     /// What the user has typed, in which tools find their cues.
     pub said: String,
@@ -51,6 +53,13 @@ impl Agent {
         let text =
             format!(include_str!("prompts/instructions.md"), os = std::env::consts::OS, folder = folder.display());
         text.trim_end().to_owned()
+    }
+
+    /// Makes it a reader with no tools. `prompt` has its instructions, a question and an answer, with `---` between.
+    pub fn only_reads(&mut self, prompt: &str) {
+        let mut parts = prompt.trim_end().split("\n---\n");
+        (self.offered, self.instructions) = (Vec::new().into(), parts.next().unwrap_or_default().into());
+        self.example = parts.next().map(Message::user).into_iter().chain(parts.next().map(Message::assistant)).collect();
     }
 
     /// Dropping the future interrupts the turn and leaves the session usable.

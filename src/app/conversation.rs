@@ -161,8 +161,7 @@ impl Conversation {
                 frontend.show(Event::notice(format!("condensed {}", shown.condensed.unwrap_or_default())))?;
                 if is_diagnosis {
                     // The digest has the answer, and a weak model that is offered tools goes looking elsewhere.
-                    (agent.offered, agent.instructions) =
-                        (Vec::new().into(), include_str!("diagnose.md").trim_end().into());
+                    agent.only_reads(include_str!("diagnose.md"));
                 } else if let Some(spool) = spool {
                     agent.dispatcher.registry.register(Arc::new(SearchInput::new(spool)));
                     agent.offered.take();

@@ -319,6 +319,7 @@ impl App {
             offered: Default::default(),
             workers: Arc::default(),
             instructions: Agent::instructions_for(&self.folder),
+            example: Vec::new(),
             limits: Limits {
                 rounds: settings.max_rounds,
                 reply_tokens: settings.reply_tokens,

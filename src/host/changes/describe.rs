@@ -28,7 +28,7 @@ impl Verb {
 
 pub struct Line<'a> {
     pub verb: Verb,
-    change: &'a Change,
+    pub change: &'a Change,
     renamed_to: Option<&'a Path>,
 }
 

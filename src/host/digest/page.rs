@@ -91,7 +91,7 @@ impl Section {
             Self::End => "\nLast lines:\n",
             Self::Passages => "\nExcerpts:\n",
             Self::Notable => "\nNotable lines:\n",
-            Self::Prelude => "\nThe rare event just before the repeated trouble began, so its likeliest cause:\n",
+            Self::Prelude => "\nLikeliest cause, by timing:\n",
         }
     }
 }

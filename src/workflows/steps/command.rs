@@ -24,13 +24,19 @@ struct Expected<'a> {
     targets: &'a [Target],
 }
 
+fn is_gits(change: &Change) -> bool {
+    change.path.iter().any(|part| part == ".git")
+}
+
 /// A later step may delete the originals, so an archive has to be one.
 fn is_misnamed(change: &Change) -> bool {
     let signature = SIGNATURES.iter().find(|(ending, _)| change.path.extension().is_some_and(|own| own == *ending));
-    signature.zip(change.content.source()).is_some_and(|((_, signature), source)| {
+    let start = |source| {
         let mut start = [0; 2];
-        std::fs::File::open(source).and_then(|mut file| file.read_exact(&mut start)).is_err() || start != **signature
-    })
+        std::fs::File::open(source).and_then(|mut file| file.read_exact(&mut start)).ok().map(|()| start)
+    };
+    signature
+        .is_some_and(|(_, signature)| change.content.source().and_then(start).is_none_or(|start| start != **signature))
 }
 
 impl Expected<'_> {
@@ -41,6 +47,7 @@ impl Expected<'_> {
             Err(Need::Outside(_) | Need::Privileges | Need::Terminal) if !self.step.text.contains(['/', '~']) => {
                 Some("It has to work in the current folder, with nothing else.".into())
             }
+            Err(_) | Ok(Ending::TimedOut) if !self.targets.is_empty() => self.objection_to(&[]),
             // Nothing is known of it, and the user will be asked.
             Err(_) | Ok(Ending::TimedOut) => None,
             // What the user's own program says is its result, unless the shell could not start it.
@@ -60,13 +67,17 @@ impl Expected<'_> {
             return Some("It changed no file.".into());
         }
         let is_gone = |name: &str| list.iter().any(|change| change.after.is_none() && change.path.ends_with(name));
-        let deletes = lines.iter().any(|line| line.verb == Verb::Deleted && !line.text("".as_ref()).contains("/.git/"));
+        let deletes = lines.iter().any(|line| line.verb == Verb::Deleted && !is_gits(line.change));
         if deletes && !has(TAKES_AWAY, &self.step.verb()) || self.targets.iter().any(|file| is_gone(&file.name)) {
             return Some("It removes a file, which I did not ask for.".into());
         }
-        let barred = terms(&self.step.limits);
-        let is_barred = |name: &String| barred.iter().any(|term| name.to_lowercase().contains(term));
-        let altered = list.iter().filter(|change| change.displaces().is_some());
+        let is_changed = |file: &&Target| list.iter().any(|change| change.path.ends_with(&file.name));
+        if let Some(file) = self.targets.iter().find(|file| !is_changed(file)) {
+            return Some(format!("It does not change {}.", file.name));
+        }
+        let (barred, keeps_all) = (terms(&self.step.limits), says(&self.step.limits, "lose losing"));
+        let is_barred = |name: &String| keeps_all || barred.iter().any(|term| name.to_lowercase().contains(term));
+        let altered = list.iter().filter(|change| change.displaces().is_some() && !is_gits(change));
         if let Some(name) =
             altered.filter_map(|change| Some(change.path.file_name()?.display().to_string())).find(is_barred)
         {
@@ -76,6 +87,11 @@ impl Expected<'_> {
         match list.iter().find(|change| change.after.is_some() && change.path.ends_with(name)) {
             None => Some(format!("It did not make {name}.")),
             Some(change) if is_misnamed(change) => Some(format!("{name} is not a real archive.")),
+            Some(change)
+                if change.content.source().is_some() && self.step.text.contains(&format!("folder called {name}")) =>
+            {
+                Some(format!("{name} has to be a folder."))
+            }
             Some(change) => {
                 let is_empty = change.after.as_ref().is_some_and(|after| after.size() == Some(0));
                 (is_empty && !says(&self.step.verb(), "create make add")).then(|| format!("{name} is empty."))
