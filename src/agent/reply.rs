@@ -22,7 +22,9 @@ impl Agent {
 
     /// Tokens that every prompt spends before the conversation.
     pub fn overhead(&self) -> usize {
-        estimate(&self.instructions) + self.example.iter().map(context::message_tokens).sum::<usize>() + context::tool_tokens(self.offered(), self.model.info().tools)
+        estimate(&self.instructions)
+            + self.example.iter().map(context::message_tokens).sum::<usize>()
+            + context::tool_tokens(self.offered(), self.model.info().tools)
     }
 
     fn reply_tokens(&self) -> usize {
@@ -47,7 +49,8 @@ impl Agent {
                     .frontend
                     .show(Event::notice(format!("condensed the conversation to fit {context} tokens of context")))?;
             }
-            let mut messages = [vec![Message::system(&self.instructions)], self.example.clone(), session.messages()].concat();
+            let mut messages =
+                [vec![Message::system(&self.instructions)], self.example.clone(), session.messages()].concat();
             if !self.model.info().vision {
                 messages.iter_mut().for_each(|message| message.images.clear());
             }
@@ -60,8 +63,15 @@ impl Agent {
             // Sampling makes a small model's calls erratic, while thinking models loop without it.
             let temperature = (!think && !retried && !self.limits.vary).then_some(0.1);
             let copies = !self.example.is_empty();
-            let request =
-                Request { messages, tools: tools.to_vec(), max_tokens, think, temperature, copies, ..Request::default() };
+            let request = Request {
+                messages,
+                tools: tools.to_vec(),
+                max_tokens,
+                think,
+                temperature,
+                copies,
+                ..Request::default()
+            };
             let mut reply = Reply::default();
             let streamed = self.stream(request, &mut reply, scope).await;
 

@@ -59,7 +59,8 @@ impl Agent {
     pub fn only_reads(&mut self, prompt: &str) {
         let mut parts = prompt.trim_end().split("\n---\n");
         (self.offered, self.instructions) = (Vec::new().into(), parts.next().unwrap_or_default().into());
-        self.example = parts.next().map(Message::user).into_iter().chain(parts.next().map(Message::assistant)).collect();
+        self.example =
+            parts.next().map(Message::user).into_iter().chain(parts.next().map(Message::assistant)).collect();
     }
 
     /// Dropping the future interrupts the turn and leaves the session usable.

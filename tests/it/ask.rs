@@ -159,7 +159,7 @@ fn asked_why_a_log_ends_with_the_event_before_the_trouble_and_a_weak_model_gets_
     world.ods(&["ask", "why the timeouts?"]).stdin((0..2000).map(line).collect::<String>()).run().ok();
     let prompt = world.server.prompt(0);
     assert!(
-        prompt.contains("likeliest cause:\n1501: INFO pool size")
+        prompt.contains("cause, by timing:\n1501: INFO pool size")
             && !prompt.contains("served page *")
             && !prompt.contains("Tools:"),
         "{prompt}"

@@ -166,7 +166,7 @@ impl Buffer {
                 count => &bytes[..count],
             };
             if self.is_final && self.is_full() {
-                return Ok(());
+                return Err(io::ErrorKind::BrokenPipe.into());
             }
             let full = |state: &mut Buffered| state.bytes > MOST_HELD && state.outlets.is_none() && !state.ended;
             let mut state = self.changed.wait_while(self.state.lock().unwrap(), full).unwrap();

@@ -6,6 +6,7 @@ use crate::contract::{Frontend, Message, Model, Request, Result, Stop};
 use crate::host::syntax::Script;
 use crate::host::tokens::estimate;
 use crate::host::words::has;
+use crate::workflows::code::first_block;
 
 /// Every line that is sent has to be written again, which is the slow part.
 const PASSAGE_LINES: usize = 24;
@@ -46,9 +47,10 @@ fn is_sound(file: &Target, old: &str, new: &str, step: &Step) -> bool {
     };
     let lines = |text: &str| text.lines().filter(|line| line.contains(char::is_alphanumeric)).count();
     let removes = has(REMOVALS, &step.verb());
-    let keeps_lines = removes || lines(new) >= lines(old) || lines(old) == 1 && lines(new) > 0;
-    let only_adds = !has("add append insert prepend", &step.verb())
-        || old.split(|c: char| !c.is_alphanumeric()).all(|word| new.contains(word));
+    let keeps_lines = lines(new) >= if removes { usize::from(lines(old) > 1) } else { lines(old) };
+    let holds = |whole: &str, part: &str| part.split(|c: char| !c.is_alphanumeric()).all(|word| whole.contains(word));
+    let only_adds = !has("add append insert prepend", &step.verb()) || holds(new, old);
+    let only_removes = !removes || holds(old, new);
     // The new value stands after "to" or "with", or last in quotes.
     let value = step.text.rsplit('"').nth(1).or_else(|| {
         let (_, rest) = step.text.rsplit_once(" to ").or(step.text.rsplit_once(" with "))?;
@@ -57,13 +59,18 @@ fn is_sound(file: &Target, old: &str, new: &str, step: &Step) -> bool {
     let has_value = value
         .filter(|value| **value != *file.name)
         .is_none_or(|value| removes || new.to_lowercase().contains(&value.trim_matches('\'').to_lowercase()));
-    !old.split_whitespace().eq(new.split_whitespace()) && parses && keeps_lines && only_adds && has_value
+    !old.split_whitespace().eq(new.split_whitespace())
+        && parses
+        && keeps_lines
+        && only_adds
+        && only_removes
+        && has_value
 }
 
 async fn fenced(model: &dyn Model, request: Request, frontend: &dyn Frontend) -> Result<Option<String>> {
     let (reply, stop) =
-        model.complete(Request { copies: true, ..request }, frontend, |reply| reply.contains(FENCE)).await?;
-    Ok((stop == Stop::Finished).then(|| reply.split(FENCE).next().unwrap_or_default().to_owned()))
+        model.complete(Request { copies: true, ..request }, frontend, |reply| first_block(reply, true).closed).await?;
+    Ok((stop == Stop::Finished).then(|| first_block(&reply, true).code().to_owned()))
 }
 
 /// The passage as it is and as it should be, if the model finds a change that passes the checks.

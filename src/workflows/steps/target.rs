@@ -81,7 +81,10 @@ pub fn targets(place: &Place, step: &Step, background: &str, focus: &[String]) -
         };
         let is_spoken_of =
             focus.iter().any(|spoken| *spoken == file.name || spoken.ends_with(&format!("_{}", file.name)));
-        wanted.iter().map(evidence).sum::<usize>() + 2 * usize::from(is_spoken_of) + usize::from(is_alone)
+        // After a copy, "it" is the copy, and otherwise the original is meant.
+        let likeliest = if says(&step.text, "it") { focus.last() } else { focus.first() };
+        let is_likeliest = is_alone || likeliest == Some(&file.name);
+        wanted.iter().map(evidence).sum::<usize>() + 2 * usize::from(is_spoken_of) + usize::from(is_likeliest)
     };
     let mut scored: Vec<_> = files.into_iter().map(|file| (score(&file), file)).collect();
     scored.sort_by_key(|(score, _)| *score);
