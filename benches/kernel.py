@@ -5,7 +5,6 @@ Run it with the Python that `ods data setup` prints. Exits 1 if a target is miss
 """
 
 import argparse
-import json
 import os
 import statistics
 import subprocess
@@ -14,38 +13,21 @@ import time
 from pathlib import Path
 
 import duckdb
+from mcp_client import served
 from timing import Case, measure, scratch_home, verdict
 
 ROWS_PER_MEGABYTE = 14_000
 
 
-def warm_call(ods: str) -> bool:
+def warm_call() -> bool:
     """Through `ods mcp serve`, which keeps one kernel between calls."""
     cold = Case("cold", [sys.executable, "-c", "import pandas as pd; print(pd.Series([1, 2]).sum())"], "3")
     measure([cold], 7)
-    with subprocess.Popen([ods, "mcp", "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
-
-        def ask(number: int, method: str, params: object) -> str:
-            assert server.stdin and server.stdout
-            print(
-                json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}),
-                file=server.stdin,
-                flush=True,
-            )
-            return server.stdout.readline()
-
-        ask(
-            0,
-            "initialize",
-            {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}},
-        )
-        print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=server.stdin, flush=True)
+    with served() as ask:
         times = []
         for number in range(1, 100):
             start = time.perf_counter()
-            reply = ask(
-                number, "tools/call", {"name": "python", "arguments": {"code": f"pd.Series([1000, {number}]).sum()"}}
-            )
+            reply = ask("python", {"code": f"pd.Series([1000, {number}]).sum()"})
             times.append((time.perf_counter() - start) * 1000)
             if str(1000 + number) not in reply:
                 sys.exit(f"the call failed: {reply}")
@@ -98,7 +80,7 @@ def main() -> int:
     args = parser.parse_args()
     with scratch_home(args.binary) as home:
         os.environ["ODS_DATA__PYTHON"] = sys.executable
-        return 0 if all([warm_call(str(home / "bin/ods")), profile(str(home / "bin/ods"), args.megabytes)]) else 1
+        return 0 if all([warm_call(), profile(str(home / "bin/ods"), args.megabytes)]) else 1
 
 
 if __name__ == "__main__":

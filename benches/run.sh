@@ -4,7 +4,7 @@
 # that has smollm2:1.7b and smollm2:360m from "ods setup -m".
 set -euo pipefail
 cd "$(dirname "$0")/.."
-cargo build --release --locked
+cargo build --release --locked --bins --examples
 ods=$(realpath "${CARGO_TARGET_DIR:-target}/release/ods")
 # The benchmarks give up root, so its Python has to be where others can read it.
 home=${XDG_CACHE_HOME:-$HOME/.cache}/ods-dev/bench
@@ -27,7 +27,9 @@ if [[ -n ${OLLAMA-} ]]; then
   for name in repl analyze evolve agent; do bench "$name" "${model[@]}"; done
   bench 'do' "${model[@]}"
   bench 'do' "${model[@]}" --model smollm2:360m
-  bench 'do' "${model[@]}" --part tuning --systems ods no-examples no-files no-peek no-repair
-  bench incidents "${model[@]}" --systems ods aichat sgpt oshell
+  bench 'do' "${model[@]}" --systems no-examples no-files no-peek no-repair
+  bench agent "${model[@]}" --unled
+  bench incidents "${model[@]}"
+  bench incidents "${model[@]}" --largest 1e6 --every 4 --systems ods aichat sgpt oshell
 fi
 exit "$missed"

@@ -40,12 +40,15 @@ class ScriptedServer(socketserver.ThreadingTCPServer):
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.answer = ""
         self.next_answer: Callable[[], str] = lambda: self.answer
+        self.pages: dict[str, tuple[str, str]] = {}
         self.chats = 0
         self.last_chat = b""
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def respond(self, path: str, body: bytes) -> tuple[int, str, str]:
         """The status, content type and body."""
+        if page := self.pages.get(path.partition("?")[0]):
+            return 200, *page
         if path in FIXED:
             return 200, "application/json", json.dumps(FIXED[path])
         if path not in ("/api/chat", "/v1/chat/completions"):

@@ -69,13 +69,15 @@ def verdict(met: bool) -> str:
 
 
 @contextmanager
-def scratch_home(binary: Path, **folders: Path) -> Iterator[Path]:
-    """A folder with the binary in its `bin`, and copies of `folders`. If the caller is root, it gives that up for good."""
+def scratch_home(binary: Path, *programs: Path, **folders: Path) -> Iterator[Path]:
+    """A folder with the programs in its `bin`, and copies of `folders`. A caller that is root gives that up for good."""
     print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
     with tempfile.TemporaryDirectory(prefix="ods-bench-", dir="/tmp") as folder:
         home = Path(folder)
         (home / "bin").mkdir()
         shutil.copy(binary, home / "bin/ods")
+        for program in programs:
+            shutil.copy(program, home / "bin")
         for name, source in folders.items():
             shutil.copytree(source, home / name)
         if os.geteuid() == 0:

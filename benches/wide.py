@@ -2,13 +2,14 @@
 """Times the subcommands and the built-in tools on a usual input and on one ten times as large, with a scripted model.
 
 Run it with the Python that `ods data setup` prints. A tool is timed from the command line, and as the cost of one more
-call through MCP and in the REPL, which is also the path that the library's `Conversation` takes.
+call through MCP, in the REPL, and through the library by way of `examples/embed.rs`, which refuses what would be asked.
 """
 
 import argparse
 import json
 import os
 import random
+import shutil
 import sqlite3
 import statistics
 import subprocess
@@ -19,15 +20,18 @@ from itertools import count, cycle
 from pathlib import Path
 
 import incident_logs
+from mcp_client import served
 from scripted_server import ScriptedServer
 from timing import scratch_home
 
+Call = Callable[[], tuple[str, object]]
 SERIAL = count()
 COMMANDS = """ask why <app.log|do --print count the errors in the app log|do --dry-run tidy|fix --print sl|explain ls -la
 digest app.log|analyze sales.csv -q total|knowledge add notes|knowledge search otter|sessions
 sessions search why|memory|undo --list|tools list|mcp list|models|config|privacy|doctor|init zsh|completions zsh|man
 machine sample|machine status|machine baseline|machine diff 7d|finetune create j$N -m m -d pairs.jsonl|finetune list
-evolve run -n 3|evolve plot -o ~/p.png|evolve diff -o ~/d.pdf|evolve deploy -o ~/deployed$N"""
+evolve run -n 3|evolve plot -o ~/p.png|evolve diff -o ~/d.pdf|evolve deploy -o ~/deployed$N
+do --yes tidy|undo|resume </dev/null|setup|mcp add s$N -- ods mcp serve|mcp remove s$((N - 2))"""
 
 
 def lay_out(scale: int) -> None:
@@ -40,6 +44,7 @@ def lay_out(scale: int) -> None:
         Path("app.log"), next(iter(incident_logs.FORMATS)), 5_000_000 * scale, "ERROR|db|full", "ERROR|api|late", 0
     )
     Path("sales.csv").write_text("id,amount\n" + "".join(f"{n},{n % 97}.5\n" for n in range(50_000 * scale)))
+    shutil.copy("sales.csv", "copy.csv")
     Path("pairs.jsonl").write_text('{"prompt": "a b c", "completion": "d e f"}\n' * 2000 * scale)
     Path("run.sh").write_text('# EVOLVE-BLOCK-START\n: first\n# EVOLVE-BLOCK-END\necho "KPI: 1"\n')
     subprocess.run(["ods", "machine", "sample"], check=True)
@@ -55,7 +60,7 @@ def lay_out(scale: int) -> None:
     print(f"the store holds {len(ages) // 288} days of samples in {store.stat().st_size / 1e6:.1f} MB")
 
 
-def calls(scale: int) -> dict[str, Callable[[], tuple[str, object]]]:
+def calls(scale: int, url: str) -> dict[str, Call]:
     table = [["name", "amount"], *([f"row {n}", n] for n in range(100 * scale))]
     fixed: dict[str, object] = {
         "shell": {"command": "cat app.log"},
@@ -72,11 +77,18 @@ def calls(scale: int) -> dict[str, Callable[[], tuple[str, object]]]:
         "machine_baseline": {},
         "machine_changes": {"since": "7d"},
         "list_models": {},
+        "web_search": {"query": "heron"},
+        "find_tools": {"query": "open a table"},
+        "add_knowledge": {"path": "notes"},
     }
-    made: dict[str, Callable[[], tuple[str, object]]] = {
-        name: cycle([(name, args)]).__next__ for name, args in fixed.items()
-    }
+    made: dict[str, Call] = {name: cycle([(name, args)]).__next__ for name, args in fixed.items()}
     made["remember"] = lambda: ("remember", {"fact": f"otter {next(SERIAL)}"})
+    made["fetch_url"] = lambda: ("fetch_url", {"url": f"{url}/page?{next(SERIAL)}"})
+    edits = cycle([("id,amount", "id,price"), ("id,price", "id,amount")])
+    made["edit_file"] = lambda: (
+        "edit_file",
+        dict(zip(("path", "old", "new"), ("copy.csv", *next(edits)), strict=True)),
+    )
     made["write_file"] = lambda: (
         "write_file",
         {"path": f"out/{next(SERIAL)}.txt", "content": "a line\n" * 100 * scale},
@@ -91,56 +103,52 @@ def ms(line: str, stdin: str = "") -> float:
     began = time.perf_counter()
     environment = os.environ | {"N": str(next(SERIAL))}
     ran = subprocess.run(
-        f"exec ods {line}", shell=True, input=stdin, env=environment, capture_output=True, text=True, check=False
+        f"exec {line}", shell=True, input=stdin, env=environment, capture_output=True, text=True, check=False
     )
-    if ran.returncode and line != "doctor" or "error: " in ran.stderr[:300]:
-        print(f"ods {line} failed: {ran.stderr[-400:]}", file=sys.stderr)
+    if ran.returncode and line != "ods doctor" or "error: " in ran.stderr[:300]:
+        print(f"{line} failed: {ran.stderr[-400:]}", file=sys.stderr)
         return float("nan")
     return 1000 * (time.perf_counter() - began)
 
 
-def over_mcp(call: Callable[[], tuple[str, object]]) -> float:
-    with subprocess.Popen(
-        ["ods", "--mode", "apply", "mcp", "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as server:
-
-        def ask(method: str, params: object) -> float:
-            assert server.stdin and server.stdout
-            began = time.perf_counter()
-            print(
-                json.dumps({"jsonrpc": "2.0", "id": next(SERIAL), "method": method, "params": params}),
-                file=server.stdin,
-                flush=True,
-            )
-            failed = '"isError":true' in server.stdout.readline()
-            return float("nan") if failed else 1000 * (time.perf_counter() - began)
-
-        ask(
-            "initialize",
-            {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "b", "version": "1"}},
-        )
-        return [ask("tools/call", dict(zip(("name", "arguments"), call(), strict=True))) for _ in range(2)][1]
+def over_mcp(call: Call) -> float:
+    with served() as ask:
+        ask(*call())
+        began = time.perf_counter()
+        return float("nan") if '"isError":true' in ask(*call()) else 1000 * (time.perf_counter() - began)
 
 
-def in_repl(call: Callable[[], tuple[str, object]], server: ScriptedServer) -> float:
-    """From the model's second call to the request that carries its result."""
+def in_turn(call: Call, server: ScriptedServer, line: str) -> float:
+    """From the model's second call of the tool to the request that carries its result."""
     moments: list[float] = []
+    # The same call twice in a row would not be run again.
+    replies = [call(), ("list_dir", {"path": "."}), call()]
 
     def answer() -> str:
         moments.append(time.perf_counter())
-        text = json.dumps(dict(zip(("name", "arguments"), call(), strict=True)))
-        return f"<tool_call>{text}</tool_call>" if len(moments) % 2 else "Seen."
+        text = json.dumps(dict(zip(("name", "arguments"), replies.pop(0), strict=True))) if replies else ""
+        return f"<tool_call>{text}</tool_call>" if text else "Seen."
 
     server.next_answer = answer
-    ms("--mode apply", f"{call()[0]}\n/clear\n{call()[0]}\n")
-    return 1000 * (moments[3] - moments[2]) if len(moments) == 4 else float("nan")
+    ms(line.format(replies[0][0]))
+    has_run = len(moments) == 4 and not json.loads(server.last_chat)["messages"][-1]["content"].startswith("error: ")
+    return 1000 * (moments[3] - moments[2]) if has_run else float("nan")
+
+
+def web(server: ScriptedServer, scale: int) -> None:
+    """A page of 100 KB, and a search engine with ten results."""
+    paragraphs = "<p>The heron stands by the weir, and waits for the tide to turn at the old mill.</p>" * 1200 * scale
+    found = [{"title": "Herons", "url": f"{server.url}/page", "content": "By the weir."}] * 10 * scale
+    server.pages["/page"] = "text/html", f"<html><title>Herons</title><article>{paragraphs}</article></html>"
+    server.pages["/search"] = "application/json", json.dumps({"results": found})
+    os.environ.update(ODS_SEARCH__ENGINE="searxng", ODS_SEARCH__URL=server.url)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     binary, server, table = parser.parse_args().binary, ScriptedServer(), dict[str, list[float]]()
-    with scratch_home(binary) as home:
+    with scratch_home(binary, binary.with_name("examples") / "embed") as home:
         for scale in (1, 10):
             os.environ.update(
                 OLLAMA_HOST=server.url,
@@ -151,24 +159,30 @@ def main() -> None:
             (home / str(scale)).mkdir()
             os.chdir(home / str(scale))
             lay_out(scale)
+            web(server, scale)
             for line in COMMANDS.replace("\n", "|").split("|"):
                 reply = (
                     "```sql\nSELECT sum(amount) FROM sales\n```"
                     if "analyze" in line
+                    else "```sh\nwc -c app.log >size{}\n```"
+                    if "--yes" in line
                     else "```sh\nwc -c app.log; : {}\n```"
                 )
                 server.next_answer = map(reply.format, SERIAL).__next__
                 table.setdefault(f"ods {line}", []).append(
-                    statistics.median(ms(line) for _ in range(1 if " add " in line else 2))
+                    statistics.median(ms(f"ods {line}") for _ in range(1 if "knowledge add" in line else 2))
                 )
-            for name, call in calls(scale).items():
+            for name, call in calls(scale, server.url).items():
                 tool, args = call()
-                times = [ms(f"tools call --yes {tool} -", json.dumps(args)), over_mcp(call), in_repl(call, server)]
+                times = [ms(f"ods tools call --yes {tool} -", json.dumps(args)), over_mcp(call)]
+                times += [
+                    in_turn(call, server, line) for line in ("ods --yes <<E\n{}\nE", "env ODS_MODE=apply embed {}")
+                ]
                 table.setdefault(name, []).extend(times)
-    print("| ms | usual (command line, MCP, REPL) | ten times |\n|---|--:|--:|")
+    print("| ms | usual (command line, MCP, REPL, library) | ten times |\n|---|--:|--:|")
     for name, times in table.items():
         halves = times[: len(times) // 2], times[len(times) // 2 :]
-        print(f"| {name} |", " | ".join(", ".join(f"{one:.0f}" for one in half) for half in halves), "|")
+        print(f"| {name} |", " | ".join(", ".join(f"{one:.1f}" for one in half) for half in halves), "|")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 //! Embeds the agent with a tool of its own: `cargo run --example embed -- "how many words are in 'to be or not'?"`
 
+use std::process::ExitCode;
 use std::sync::Arc;
 
 use ods::app::{App, Conversation};
@@ -44,8 +45,16 @@ impl Frontend for Printer {
     }
 }
 
+fn main() -> ExitCode {
+    // The library starts this program again to read PDFs and web pages, and to embed text.
+    if std::env::args().nth(1).is_some_and(|first| first == "--worker") {
+        return ods::cli::main();
+    }
+    ExitCode::from(u8::from(ask().inspect_err(|error| eprintln!("error: {error:#}")).is_err()))
+}
+
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<()> {
+async fn ask() -> Result<()> {
     let question = std::env::args().skip(1).collect::<Vec<_>>().join(" ");
     let mut conversation = Conversation::new(Arc::new(App::new(Config::load(Vec::new())?)?), false);
     conversation.register(CountWords);

@@ -288,3 +288,21 @@ proptest! {
         prop_assert!(!text.contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
     }
 }
+
+#[test]
+fn a_row_of_totals_is_not_added_to_a_tables_sum() {
+    let rows: String = (1..=2000).map(|number| format!("item{number},{number}\n")).collect();
+    let table = format!("name,amount\n{rows}Total,2001000\n");
+    World::new().ods(&["digest"]).stdin(table).run().ok().stdout_has("2,000 rows").stdout_has("sum 2001000");
+}
+
+#[test]
+fn the_cause_of_a_thin_flood_is_found_as_far_back_as_its_own_gaps_reach() {
+    let line = |number: usize| match number {
+        5000 => "I0516 13:00:00.1 1 release.go:4] deployed storefront replacing yesterday's".into(),
+        5150.. if number.is_multiple_of(103) => "E0516 13:00:00.1 1 cart.go:9] basket shows nothing at all".into(),
+        _ => format!("I0516 13:00:00.1 1 http.go:7] served request {number} in time"),
+    };
+    let log = (0..10_000).map(line).collect::<Vec<_>>().join("\n");
+    digest(&["-q", "why?"], log).stdout_has("Likeliest cause, by timing:\n5001: ");
+}

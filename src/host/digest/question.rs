@@ -93,7 +93,7 @@ fn terms_of(word: &str) -> Vec<String> {
     if word.contains(char::is_numeric) && word.len() > 1 {
         return vec![word.to_owned()];
     }
-    if word.len() < 3 || FILLER.split(' ').any(|filler| filler == word) {
+    if word.len() < 3 || crate::host::words::has(FILLER, word) {
         return Vec::new();
     }
     let stem = ["ing", "ure", "ures", "ed", "es", "s"].iter().find_map(|ending| word.strip_suffix(ending));

@@ -12,6 +12,7 @@ use crate::host::words::{counted, grouped};
 
 const MAX_COLUMNS: usize = 200;
 const MAX_DISTINCT: usize = 200;
+const TOTALS: [&str; 4] = ["total", "totals", "subtotal", "grand total"];
 /// Stands for columns lined up with blanks, as `ps` and `df` print them.
 const ALIGNED: u8 = b' ';
 
@@ -79,6 +80,11 @@ impl Table {
         }
         if std::mem::replace(&mut self.number, line.number) == 0 {
             return true;
+        }
+        // It would be counted twice in a sum.
+        let is_total = |label: &[u8]| TOTALS.iter().any(|total| label.eq_ignore_ascii_case(total.as_bytes()));
+        if cells(line.text, self.separator).next().is_some_and(is_total) {
+            return false;
         }
         self.rows += 1;
         self.columns.iter_mut().zip(cells(line.text, self.separator)).for_each(|(column, cell)| column.add(cell, line));

@@ -119,7 +119,7 @@ fn unquoted(word: &str) -> &str {
 fn named<'a>(words: &[&str], before: &str, entries: &'a [String]) -> Option<(&'a str, usize)> {
     let word = unquoted(words[0]).trim_start_matches("./");
     let lower: Vec<_> = words.iter().take(4).map(|word| unquoted(word).to_lowercase()).collect();
-    let next_is = |at: usize, kinds: &str| lower.get(at).is_some_and(|next| kinds.split(' ').any(|kind| next == kind));
+    let next_is = |at: usize, kinds: &str| lower.get(at).is_some_and(|next| has(kinds, next));
     let is_pointed_at = ["the", "my", "our", "in", "under", "into", "inside", "from", "of", "to"].contains(&before);
     let fit = |path: &'a String| {
         let (name, is_folder) = (name_of(path), path.ends_with('/'));
@@ -270,8 +270,7 @@ impl Mentions {
         let is_name = !bare.contains(['.', '/'])
             && (bare.contains('_')
                 || bare.starts_with(char::is_uppercase) && !before.is_empty() && !bare.contains(['-', ':']));
-        let is_text =
-            word != bare || !is_known() && (is_name || follows_field || LEADS.split(' ').any(|lead| lead == before));
+        let is_text = word != bare || !is_known() && (is_name || follows_field || has(LEADS, before));
         if let Some(field) = field.filter(|field| self.slots.get("k") != Some(&field.name)) {
             if let Some(nth) = self.fill(&["k", "k2"], field.name) {
                 self.slots.extend([["c", "p", "i"], ["c2", "p2", "i2"]][nth].into_iter().zip([

@@ -81,6 +81,6 @@ pub fn build(place: &Place, lead: &str, task: &str, learned: &[Example]) -> Prom
     facts.extend(mentions.peek.as_ref().map(|peek| format!("({} {})\n", mentions.slots["f"], peek.remark)));
     messages.push(Message::user(format!("{lead}{}{task}", facts.concat())));
     let first = task.split([' ', '\'']).next().unwrap_or_default().to_lowercase();
-    let only_asks = QUESTIONS.split(' ').any(|word| word == first) && !examples::asks_for_change(&mentions);
+    let only_asks = words::has(QUESTIONS, &first) && !examples::asks_for_change(&mentions);
     Prompt { messages, draft: general.into_iter().next().filter(|best| best.is_whole && is_new), only_asks }
 }
