@@ -24,7 +24,7 @@ impl Agent {
     pub fn overhead(&self) -> usize {
         estimate(&self.instructions)
             + self.example.iter().map(context::message_tokens).sum::<usize>()
-            + context::tool_tokens(self.offered(), self.model.info().tools)
+            + self.offered().tokens
     }
 
     fn reply_tokens(&self) -> usize {

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Agent, Registry};
+use super::{Agent, Registry, context};
 use crate::contract::{Action, Event, Result, Scope, Tool, ToolSpec, TypedTool};
 use crate::host::rank::rank;
 use crate::host::search::Listing;
@@ -33,10 +33,20 @@ const SUGGESTED: usize = 3;
 const SUGGESTED_TOKENS: usize = 150;
 const FOUND: usize = 10;
 
+#[derive(Default)]
+pub struct Offered {
+    pub(super) tools: Vec<ToolSpec>,
+    /// What describing them takes.
+    pub(super) tokens: usize,
+}
+
 impl Agent {
     /// The same for every turn of a session, until a cue adds to its end.
-    pub(super) fn offered(&self) -> &[ToolSpec] {
-        self.offered.get_or_init(|| self.choose_tools())
+    pub(super) fn offered(&self) -> &Offered {
+        self.offered.get_or_init(|| {
+            let tools = self.choose_tools();
+            Offered { tokens: context::tool_tokens(&tools, self.model.info().tools), tools }
+        })
     }
 
     fn choose_tools(&self) -> Vec<ToolSpec> {

@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use futures_util::future::BoxFuture;
 
+use super::selection::Offered;
 use super::{Dispatcher, Session, Workers, stall};
-use crate::contract::{ErrorKind, Event, Frontend, Message, Model, Output, Result, Scope, ToolCall, ToolSpec, Usage};
+use crate::contract::{ErrorKind, Event, Frontend, Message, Model, Output, Result, Scope, ToolCall, Usage};
 use crate::host::store::Entry;
 
 pub type Connect = Arc<dyn Fn() -> BoxFuture<'static, Result<Arc<dyn Model>>> + Send + Sync>;
@@ -27,7 +28,7 @@ pub struct Agent {
     /// What the user has typed, in which tools find their cues.
     pub said: String,
     /// Worked out when the turn first needs them, after which they stay as they are.
-    pub offered: OnceLock<Vec<ToolSpec>>,
+    pub offered: OnceLock<Offered>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -58,7 +59,7 @@ impl Agent {
     /// Makes it a reader with no tools. `prompt` has its instructions, a question and an answer, with `---` between.
     pub fn only_reads(&mut self, prompt: &str) {
         let mut parts = prompt.trim_end().split("\n---\n");
-        (self.offered, self.instructions) = (Vec::new().into(), parts.next().unwrap_or_default().into());
+        (self.offered, self.instructions) = (Offered::default().into(), parts.next().unwrap_or_default().into());
         self.example =
             parts.next().map(Message::user).into_iter().chain(parts.next().map(Message::assistant)).collect();
     }
@@ -69,7 +70,7 @@ impl Agent {
         session.begin_turn(request);
         let (tokens, turn) = (self.limits.output_tokens.min(self.room() / 2), session.name_turn());
         let mut scope = Scope { request: typed, said: session.said(), tainted: true, tokens, turn, frontend };
-        let mut tools = self.offered();
+        let mut tools = self.offered().tools.as_slice();
         let mut outcome = Outcome::default();
         let mut total = Usage::default();
         let mut results: Vec<(ToolCall, String)> = Vec::new();

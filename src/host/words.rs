@@ -1,5 +1,9 @@
 //! Loose matching of names and short texts.
 
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+
 /// The candidate that `name` is most likely a slip for, unless two are as likely.
 pub fn nearest<T: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
     let plain = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
@@ -58,7 +62,8 @@ pub fn says(text: &str, list: &str) -> bool {
 pub fn is_filler(word: &str) -> bool {
     const FILLER: &str = "a all an and are at be by can do does for from here how i in into is it me my of on or please \
                           that the their them this to was what which with you";
-    has(FILLER, word)
+    static SET: LazyLock<HashSet<&str>> = LazyLock::new(|| FILLER.split(' ').collect());
+    SET.contains(word)
 }
 
 /// From 0 (no keyword shared) to 1 (all of them).

@@ -1,6 +1,8 @@
 //! Picks the worked examples most like a task, and writes them with the task's own names, which a small model copies.
 
-use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
 
 use super::mentions::Mentions;
 use super::{Place, check};
@@ -65,20 +67,68 @@ pub fn stem(word: &str) -> &str {
     }
 }
 
-fn terms<'a>(words: impl Iterator<Item = &'a str>, meanings: &HashMap<&str, &'a str>) -> Vec<&'a str> {
-    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    let meaning = |(at, word): (usize, &&'a str)| match (*word, words.get(at + 1).copied().unwrap_or_default()) {
-        ("number", "of") => Some("count"),
-        ("add", _) if words[at..].iter().take(3).any(|word| *word == "up") => Some("sum"),
-        ("number", _) | ("top", "level") => None,
-        _ if is_filler(word) || has(NOISE, word.trim_end_matches('s')) || has(NOISE, word) => None,
-        _ => Some(meanings.get(stem(word)).copied().unwrap_or(stem(word))),
-    };
-    let mut terms: Vec<_> = words.iter().enumerate().filter_map(meaning).collect();
-    terms.extend(terms.iter().any(|term| FILE_KINDS.contains(term)).then_some("{f}"));
-    terms.sort_unstable();
-    terms.dedup();
-    terms
+/// The bank, read once.
+struct Bank {
+    /// From a word's stem to the word that stands for it.
+    meanings: HashMap<&'static str, &'static str>,
+    noise: HashSet<&'static str>,
+    /// The terms, the task and the command of each example.
+    examples: Vec<(Vec<String>, &'static str, &'static str)>,
+    weights: HashMap<String, f32>,
+}
+
+static READ: LazyLock<Bank> = LazyLock::new(Bank::read);
+
+impl Bank {
+    fn read() -> Self {
+        let groups = SYNONYMS.lines().map(|line| line.split(' '));
+        let meanings = groups
+            .flat_map(|group| group.clone().map(move |word| (stem(word), group.clone().next().unwrap_or(word))))
+            .collect();
+        let noise = NOISE.split(' ').collect();
+        let mut bank = Self { meanings, noise, examples: Vec::new(), weights: HashMap::default() };
+        for (task, command) in BANK.lines().filter_map(|line| line.split_once('\t')) {
+            let terms = bank.terms(task.to_lowercase().split(|c: char| !c.is_alphanumeric() && !"{}".contains(c)));
+            terms.iter().for_each(|term| *bank.weights.entry(term.clone()).or_default() += 1.0);
+            bank.examples.push((terms, task, command));
+        }
+        for (term, weight) in &mut bank.weights {
+            *weight = match term.as_str() {
+                term if FILE_KINDS.contains(&term) => 1.5,
+                // A slot is common, yet says as much as a rare word.
+                term if term.starts_with('{') => 4.0,
+                term if has(DECISIVE, term) || has(TELLING, term) => 5.0,
+                _ => (bank.examples.len() as f32 / *weight).ln().min(4.0),
+            };
+        }
+        bank
+    }
+
+    fn terms<'a>(&self, words: impl Iterator<Item = &'a str>) -> Vec<String> {
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+        let is_noise = |word| self.noise.contains(word);
+        let meaning = |(at, word): (usize, &&'a str)| match (*word, words.get(at + 1).copied().unwrap_or_default()) {
+            ("number", "of") => Some("count"),
+            ("add", _) if words[at..].iter().take(3).any(|word| *word == "up") => Some("sum"),
+            ("number", _) | ("top", "level") => None,
+            _ if is_filler(word) || is_noise(word.trim_end_matches('s')) || is_noise(word) => None,
+            _ => Some(self.meanings.get(stem(word)).copied().unwrap_or(stem(word))),
+        };
+        let mut terms: Vec<_> = words.iter().enumerate().filter_map(meaning).collect();
+        terms.extend(terms.iter().any(|term| FILE_KINDS.contains(term)).then_some("{f}"));
+        terms.sort_unstable();
+        terms.dedup();
+        terms.into_iter().map(String::from).collect()
+    }
+
+    fn likeness(&self, own: &[String], asked: &[String]) -> f32 {
+        // A word that no example has makes each a worse fit.
+        let weight = |term: &String| self.weights.get(term).copied().unwrap_or(4.0);
+        let shared: f32 = own.iter().filter(|term| asked.contains(term)).map(weight).sum();
+        let likeness = 2.0 * shared / (own.iter().chain(asked).map(weight).sum::<f32>() + 0.1);
+        let is_barred = || own.iter().any(|term| !asked.contains(term) && has(DECISIVE, term));
+        if likeness <= FAINTEST || is_barred() { 0.0 } else { likeness }
+    }
 }
 
 fn filled(template: &str, mentions: &Mentions) -> String {
@@ -111,38 +161,9 @@ pub fn asks_for_change(mentions: &Mentions) -> bool {
 
 /// The likeliest first. Each works in this shell, with these tools.
 pub fn like(mentions: &Mentions, place: &Place, count: usize) -> Vec<Worked> {
-    let groups = SYNONYMS.lines().map(|line| line.split(' '));
-    let meanings = groups
-        .flat_map(|group| group.clone().map(move |word| (stem(word), group.clone().next().unwrap_or(word))))
-        .collect();
-    let bank: Vec<_> = BANK
-        .lines()
-        .filter_map(|line| line.split_once('\t'))
-        .map(|(task, command)| (task.to_lowercase(), task, command))
-        .collect();
-    let known: Vec<_> = bank
-        .iter()
-        .map(|(lower, ..)| terms(lower.split(|c: char| !c.is_alphanumeric() && !"{}".contains(c)), &meanings))
-        .collect();
-    let mut uses = HashMap::<&str, f32>::new();
-    known.iter().flatten().for_each(|term| *uses.entry(term).or_default() += 1.0);
-    let weight = |term: &&str| match uses.get(term) {
-        // A word that no example has makes each a worse fit.
-        None => 4.0,
-        Some(_) if FILE_KINDS.contains(term) => 1.5,
-        // A slot is common, yet says as much as a rare word.
-        Some(_) if term.starts_with('{') => 4.0,
-        Some(_) if has(DECISIVE, term) || has(TELLING, term) => 5.0,
-        Some(uses) => (bank.len() as f32 / uses).ln().min(4.0),
-    };
-    let asked = terms(mentions.words.iter().map(String::as_str), &meanings);
-    let likeness = |own: &Vec<&str>| {
-        let shared: f32 = own.iter().filter(|term| asked.contains(term)).map(weight).sum();
-        let is_barred = own.iter().any(|term| has(DECISIVE, term) && !asked.contains(term));
-        if is_barred { 0.0 } else { 2.0 * shared / (own.iter().chain(&asked).map(weight).sum::<f32>() + 0.1) }
-    };
-    let mut ranked: Vec<_> =
-        known.iter().map(likeness).zip(&bank).filter(|(likeness, _)| *likeness > FAINTEST).collect();
+    let asked = READ.terms(mentions.words.iter().map(String::as_str));
+    let ranked = READ.examples.iter().map(|example| (READ.likeness(&example.0, &asked), example));
+    let mut ranked: Vec<_> = ranked.filter(|(likeness, _)| *likeness > 0.0).collect();
     // "Drop the header from a.csv" is not "drop a.csv", and an archive is not text.
     let is_packed = ["tar", "gz", "zip"].iter().any(|kind| mentions.slots.contains_key(kind));
     ranked.retain(|(_, (.., command))| {
