@@ -10,7 +10,7 @@ import time
 from real_model import add_model_options, confined, rows_of
 from timing import scratch_home
 
-TUNED_ON = 30
+TUNED_ON = 60
 
 
 def main() -> None:

@@ -1,25 +1,31 @@
 //! Finds a step's command, and holds what it does in rehearsal against what the step asks for.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
+
 use super::plan::{Intent, Step};
-use super::target::{Target, terms};
+use super::target::{POINTERS, Target, terms};
 use crate::contract::{Change, Frontend, Model, Need, Result};
-use crate::host::changes::{Description, Verb};
+use crate::host::changes::{Description, Verb, real_path};
 use crate::host::job::Ending;
 use crate::host::words::{has, says};
 use crate::workflows::suggest::{Place, Rehearsed, Suggester, Vetted, quoted};
 
 /// The orders that may leave a file gone.
 const TAKES_AWAY: &str = "delete remove drop get clean clear empty move put rename change replace compress gzip \
-                          decompress unzip convert undo revert discard stash switch checkout merge";
+                          decompress unzip convert undo revert discard stash switch checkout merge throw flatten";
 const SIGNATURES: [(&str, &[u8]); 3] = [("gz", b"\x1f\x8b"), ("tgz", b"\x1f\x8b"), ("zip", b"PK")];
 
 struct Expected<'a> {
     step: &'a Step,
     /// The name of what it is to make.
     made: Option<String>,
+    /// The files and folders that it names.
+    named: Vec<PathBuf>,
     /// The files that it is to edit.
     targets: &'a [Target],
 }
@@ -28,12 +34,16 @@ fn is_gits(change: &Change) -> bool {
     change.path.iter().any(|part| part == ".git")
 }
 
-/// A later step may delete the originals, so an archive has to be one.
+/// A later step may delete the originals, so an archive has to be one, and JSON has to be JSON.
 fn is_misnamed(change: &Change) -> bool {
+    if let Some(source) = change.content.source().filter(|_| change.path.extension().is_some_and(|own| own == "json")) {
+        let read = |file| serde_json::from_reader::<_, IgnoredAny>(BufReader::new(file));
+        return !File::open(source).is_ok_and(|file| read(file).is_ok());
+    }
     let signature = SIGNATURES.iter().find(|(ending, _)| change.path.extension().is_some_and(|own| own == *ending));
     let start = |source| {
         let mut start = [0; 2];
-        std::fs::File::open(source).and_then(|mut file| file.read_exact(&mut start)).ok().map(|()| start)
+        File::open(source).and_then(|mut file| file.read_exact(&mut start)).ok().map(|()| start)
     };
     signature
         .is_some_and(|(_, signature)| change.content.source().and_then(start).is_none_or(|start| start != **signature))
@@ -67,8 +77,15 @@ impl Expected<'_> {
             return Some("It changed no file.".into());
         }
         let is_gone = |name: &str| list.iter().any(|change| change.after.is_none() && change.path.ends_with(name));
-        let deletes = lines.iter().any(|line| line.verb == Verb::Deleted && !is_gits(line.change));
-        if deletes && !has(TAKES_AWAY, &self.step.verb()) || self.targets.iter().any(|file| is_gone(&file.name)) {
+        // Which files "those" are, or which to keep, is more than can be checked here.
+        let may_delete = has(TAKES_AWAY, &self.step.verb())
+            && !says(&self.step.limits, "keep except but")
+            && !says(&self.step.object(), POINTERS);
+        let is_meant = |path: &PathBuf| self.named.is_empty() || self.named.iter().any(|named| path.starts_with(named));
+        let mut deleted = lines.iter().filter(|line| line.verb == Verb::Deleted && !is_gits(line.change));
+        if deleted.any(|line| !may_delete || !is_meant(&line.change.path))
+            || self.targets.iter().any(|file| is_gone(&file.name))
+        {
             return Some("It removes a file, which I did not ask for.".into());
         }
         let is_changed = |file: &&Target| list.iter().any(|change| change.path.ends_with(&file.name));
@@ -86,7 +103,7 @@ impl Expected<'_> {
         let name = self.made.as_ref()?;
         match list.iter().find(|change| change.after.is_some() && change.path.ends_with(name)) {
             None => Some(format!("It did not make {name}.")),
-            Some(change) if is_misnamed(change) => Some(format!("{name} is not a real archive.")),
+            Some(change) if is_misnamed(change) => Some(format!("{name} is not in the format that its name says.")),
             Some(change)
                 if change.content.source().is_some() && self.step.text.contains(&format!("folder called {name}")) =>
             {
@@ -109,9 +126,13 @@ pub async fn find(
     targets: &[Target],
     frontend: &dyn Frontend,
 ) -> Result<Option<String>> {
-    let is_made =
-        |name: &String| ["called", "named", "as", "into"].iter().any(|lead| task.contains(&format!("{lead} {name}")));
-    let expected = Expected { step, made: place.mentions(task).slots.remove("new").filter(is_made), targets };
+    let is_made = |name: &String| {
+        targets.is_empty()
+            && ["called", "named", "as", "into", "in"].iter().any(|lead| task.contains(&format!("{lead} {name}")))
+    };
+    let mut mentions = place.mentions(task);
+    let named = mentions.paths.iter().map(|name| real_path(&place.folder.join(name))).collect();
+    let expected = Expected { step, made: mentions.slots.remove("new").filter(is_made), named, targets };
     let mut suggester = Suggester::for_task(model.clone(), place.clone(), "", task, &[]);
     let Vetted::Sound(command) = suggester.vetted(frontend, |rehearsed| expected.objection(rehearsed)).await? else {
         return Ok(None);

@@ -19,6 +19,8 @@ pub enum Intent {
     Edit,
     /// One of those two, as its object decides.
     Either,
+    /// Its verb is on no list. Among other orders it counts as `Either`, and alone it is left to the model.
+    Other,
 }
 
 const VERBS: [(Intent, &str); 5] = [
@@ -26,31 +28,36 @@ const VERBS: [(Intent, &str); 5] = [
         Intent::Look,
         "count find list show check look see tell print work figure sum total calculate grep search which what",
     ),
-    (Intent::Run, "run execute"),
+    (Intent::Run, "run execute use try"),
     (
         Intent::Change,
-        "create copy duplicate move back backup sort merge combine concatenate join split pack archive zip tar compress \
+        "create copy duplicate back backup sort merge combine concatenate join split pack archive zip tar compress \
          gzip unpack extract unzip untar decompress convert commit tag stage unstage stash checkout ignore stop untrack \
-         restore revert undo discard get clean clear empty link point dedupe save write store record dump",
+         restore revert undo discard get clean clear empty link dedupe save write store record dump collect gather pull export flatten amend init throw",
     ),
     (
         Intent::Edit,
         "fix repair correct change set bump update append insert prepend replace switch swap tick mark pin comment \
-         uncomment enable disable turn raise lower increase decrease edit",
+         uncomment enable disable turn raise lower increase decrease edit upgrade downgrade \
+         rewrite reword adjust modify reduce",
     ),
-    (Intent::Either, "add remove delete drop strip rename make put"),
+    (Intent::Either, "add remove delete drop strip rename make put move point cut trim"),
 ];
 /// An order may start after one of these.
 const JOINERS: &str = "and then also please now just finally next first afterwards so ok okay";
 /// What follows one of these says what not to do.
-const LIMITS: &str = "leave leaving keep keeping don't dont not no without but except";
+const LIMITS: &str = "leave leaving keep keeping don't dont not no without but except skip skipping";
 /// A request that opens with one of these orders nothing, whatever verbs follow.
 const NO_ORDERS: &str = "how why should would could can is are does do when explain remember forget";
 /// After a verb, one of these shows that it was a noun.
 const AFTER_NOUNS: &str = "is are was has of should";
 /// Said of a file, one of these asks for a fix.
 const COMPLAINTS: &str = "should broken typo";
-const SAVES: &str = "save write put store record dump";
+/// Before one of these, a word that is on no list is taken for a verb, so that no order is passed over.
+const AFTER_VERBS: &str = "the it them those all every away up out off";
+const NOT_VERBS: &str = "a all and as at because before both but by for from have i if in into is it of on only or so since \
+                         than that the then they to under unless was we when where while with you";
+const SAVES: &str = "save write put store record dump collect gather pull export";
 /// An object made of these alone stands for the last result.
 const RESULT: &str = "it its that them this those the their just only result results answer output total sum number \
                       count list path paths name names address value";
@@ -101,10 +108,15 @@ fn intent_of(words: &[String]) -> Option<Intent> {
     let next = |at: usize| words.get(at).map_or("", String::as_str);
     match (next(0), next(1)) {
         ("add", "up") | ("how", "many" | "much") => Some(Intent::Look),
+        ("get", "it") if has("working running going", next(2)) => Some(Intent::Edit),
         ("check", "off") => Some(Intent::Edit),
         ("sort", _) if [next(1), next(2)].contains(&"out") => Some(Intent::Edit),
         (verb, after) if has(AFTER_NOUNS, after) && !has("what which", verb) => None,
-        (verb, _) => VERBS.iter().find(|(_, verbs)| has(verbs, verb)).map(|(intent, _)| *intent),
+        (verb, after) => VERBS.iter().find(|(_, verbs)| has(verbs, verb)).map(|(intent, _)| *intent).or_else(|| {
+            let is_other = [NOT_VERBS, JOINERS, LIMITS, NO_ORDERS].iter().any(|list| has(list, verb));
+            let is_base_form = verb.chars().all(char::is_alphabetic) && !verb.ends_with('s') && !verb.ends_with("ed");
+            (has(AFTER_VERBS, after) && !is_other && is_base_form).then_some(Intent::Other)
+        }),
     }
 }
 
@@ -132,8 +144,16 @@ impl Plan {
     /// `earlier` is the user's last request, and `names_file` says whether some words name one that exists.
     pub fn of(request: &str, earlier: &str, names_file: impl Fn(&str) -> bool) -> Self {
         let mut plan = Self::cut(request);
+        if plan.steps.iter().all(|step| step.intent == Intent::Other) {
+            plan.steps.clear();
+        }
+        // "See why and fix it" is one job.
+        plan.steps.retain(|step| step.intent != Intent::Look || !says(&step.text, "why wrong"));
         for mut step in std::mem::take(&mut plan.steps) {
             (step.text, step.limits) = (tidy(&step.text), tidy(&step.limits));
+            if step.intent == Intent::Other {
+                step.intent = Intent::Either;
+            }
             let is_save = has(SAVES, &step.verb());
             let found = DESTINATION.captures(&step.text).map(|found| (found.get_match().start(), found[1].to_owned()));
             let Some((at, file)) =
@@ -148,7 +168,9 @@ impl Plan {
                 Some(look) => look.text,
                 None if !is_save => step.text[..at].into(),
                 None if is_result && plan.steps.is_empty() && !earlier.is_empty() => tidy(earlier),
-                None if !is_result && has("the how which all every", object.split(' ').next().unwrap_or_default()) => {
+                None if !is_result
+                    && has("the how which all every who", object.split(' ').next().unwrap_or_default()) =>
+                {
                     format!("show {object}")
                 }
                 None => {
@@ -170,15 +192,17 @@ impl Plan {
         let words: Vec<_> = spelt.iter().map(|word| bare(word)).collect();
         let (mut plan, mut part) = (Self::default(), Part::Background);
         let opens = |at: usize| words.get(at).map_or("", String::as_str);
-        if has(NO_ORDERS, opens(0)) && opens(1) != "you" && intent_of(&words).is_none() {
-            return plan;
-        }
+        // Orders may follow such a question, but none is part of it.
+        let is_question = has(NO_ORDERS, opens(0)) && opens(1) != "you" && intent_of(&words).is_none();
+        let asked = spelt.iter().position(|word| word.ends_with('?')).map_or(spelt.len(), |last| last + 1);
         for (at, word) in spelt.iter().enumerate() {
             let before = |back: usize| at.checked_sub(back).map_or("", opens);
             let ends = |marks: &[char]| at == 0 || spelt[at - 1].ends_with(marks);
             let is_asked = before(1) == "you" && has("can could would will", before(2))
                 || before(1) == "to" && matches!(part, Part::Background) && has("need want like you", before(2));
-            let is_break = ends(&[',', '.', ';', ':', '?', '!']) || has(JOINERS, before(1)) || is_asked;
+            let is_placed = at == 2 && opens(0) == "in";
+            let is_break = (ends(&[',', '.', ';', ':', '?', '!']) || has(JOINERS, before(1)) || is_asked || is_placed)
+                && (!is_question || at >= asked);
             // As in "put these in a and the others in b".
             let repeated = plan.steps.back().filter(|last| {
                 let is_shared = |word: &String| has("in into to", word) && has(&last.text, word);
@@ -202,7 +226,9 @@ impl Plan {
             };
             text.extend([word, " "]);
         }
-        plan.background = Some(tidy(&plan.background)).filter(|text| text.split(' ').count() > 2).unwrap_or_default();
+        plan.background = Some(tidy(&plan.background))
+            .filter(|text| text.split(' ').count() > 2 || text.contains('.'))
+            .unwrap_or_default();
         plan
     }
 }

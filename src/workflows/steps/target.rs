@@ -11,8 +11,7 @@ const LARGEST_READ: u64 = 256 << 10;
 const MOST_EDITED: usize = 5;
 /// With one of these, an order is about files themselves or about git, not about what a file says.
 const OUTWARD: &str = "commit branch tag stage git repo executable permission permissions extension symlink writable";
-const CONTAINERS: &str =
-    "file files folder folders directory directories dir copy backup archive everything them those";
+const CONTAINERS: &str = "file files folder folders directory directories dir copy archive everything them those";
 
 /// These point back to what was said before.
 pub const POINTERS: &str = "ones those them";
@@ -35,9 +34,17 @@ pub fn targets(place: &Place, step: &Step, background: &str, focus: &[String]) -
     let unquoted = step.text.split('"').step_by(2).collect::<String>();
     let object = place.mentions(&step.object());
     let is_container = says(&step.object(), CONTAINERS) || !object.paths.is_empty() || object.slots.contains_key("e");
+    // "Turn a.csv into b.json" leaves a.csv alone.
+    if !object.paths.is_empty() && place.mentions(&step.text).slots.contains_key("new") && says(&step.text, "into as") {
+        return Vec::new();
+    }
     let is_new = step.verb() == "make" && says(&step.object(), "a an new");
     let is_edit = step.intent == Intent::Edit || step.intent == Intent::Either && !is_container && !is_new;
-    if !is_edit || says(&unquoted, OUTWARD) || says(background, "permission symlink") {
+    if !is_edit
+        || says(&unquoted, OUTWARD)
+        || step.verb() == "move" && says(&unquoted, "folder directory")
+        || says(background, "permission symlink")
+    {
         return Vec::new();
     }
     let (named, barred) = (place.mentions(&step.text).paths, terms(&step.limits));

@@ -5,7 +5,7 @@ use crate::contract::Result;
 use crate::host::platform::Userland;
 use crate::host::syntax::{Call, Script};
 
-const PLACEHOLDERS: [&str; 4] = ["/path/to", "path/to/", "/your/", "your_"];
+const PLACEHOLDERS: [&str; 6] = ["'hello'", "/goodbye/", "/path/to", "path/to/", "/your/", "your_"];
 
 /// A phrase for the model and the user, or `None` if the command may be shown.
 pub fn problem(command: &str, task: &str, place: &Place) -> Result<Option<String>> {
@@ -19,7 +19,9 @@ pub fn problem(command: &str, task: &str, place: &Place) -> Result<Option<String
     {
         return Ok(Some(format!("it is not valid {} ({error})", place.shell.name)));
     }
-    if let Some(placeholder) = PLACEHOLDERS.iter().find(|word| command.contains(*word) && !task.contains(*word)) {
+    if let Some(placeholder) =
+        PLACEHOLDERS.iter().find(|word| command.contains(*word) && !task.contains(word.trim_matches(['\'', '/'])))
+    {
         return Ok(Some(format!("\"{placeholder}\" is a placeholder, and the current folder is \".\"")));
     }
     for (index, call) in script.calls.iter().enumerate() {
