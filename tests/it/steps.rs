@@ -27,7 +27,7 @@ fn every_order_is_carried_out_and_one_undo_takes_them_all_back() {
     world.ods(&["ask", "--yes", request]).run().ok().stdout_has("`cp app.ini app.bak`");
     assert_eq!((world.read("app.bak"), world.read("app.ini")), (before.into(), before.replace("8080", "9090")));
     assert_eq!(world.read("n.txt").trim(), "4");
-    world.ods(&["undo"]).run().ok();
+    world.ods(&["undo", "--turn"]).run().ok();
     assert!(world.read("app.ini") == before && !world.exists("app.bak") && !world.exists("n.txt"));
 }
 
@@ -68,7 +68,7 @@ fn a_step_that_cannot_be_done_rightly_stops_the_ones_after_it() {
 fn a_refused_step_changes_nothing_and_stops_the_rest() {
     let world = weak(&[""]);
     world.write("a.txt", "");
-    world.ods(&["ask", "copy a.txt to b.txt and delete a.txt"]).run().exits(1).stdout_has("Stopped at \"copy a.txt");
+    world.ods(&["ask", "copy a.txt to b.txt and delete a.txt"]).run().exits(1).stderr_has("stopped at \"copy a.txt");
     assert!(!world.exists("b.txt") && world.server.chats().len() == 1);
 }
 

@@ -33,7 +33,7 @@ fn passage(text: &str, step: &Step) -> Option<String> {
         start = best.saturating_sub(PASSAGE_LINES / 2).min(lines.len() - PASSAGE_LINES);
     }
     let passage: String = lines.into_iter().skip(start).take(PASSAGE_LINES).collect();
-    (estimate(&passage) <= PASSAGE_TOKENS && !passage.contains(FENCE)).then_some(passage)
+    (!passage.is_empty() && estimate(&passage) <= PASSAGE_TOKENS && !passage.contains(FENCE)).then_some(passage)
 }
 
 /// Whether `new` can be what was asked for.

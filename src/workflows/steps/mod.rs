@@ -206,19 +206,19 @@ impl Model for Guide {
             return self.model.chat(request).await;
         }
         let progress = &mut *self.progress.lock().await;
-        let mut has_failed = false;
         if let ([.., asking, result], false) = (request.messages.as_slice(), progress.report.is_empty()) {
-            has_failed = result.reports_failure();
+            if result.reports_failure() {
+                return Err(Error::new(format!("stopped at \"{}\", which did not go through", progress.last))
+                    .hint("nothing after it was tried; say what to do instead"));
+            }
             asking.calls.iter().for_each(|call| self.refocus(call, progress));
         }
-        if !has_failed
-            && progress.calls.is_empty()
+        if progress.calls.is_empty()
             && let Some(step) = progress.plan.steps.pop_front()
         {
             self.take_up(&step, progress).await?;
         }
         let chunk = match progress.calls.pop_front() {
-            _ if has_failed => Chunk::Text(format!("Stopped at \"{}\", which did not go through.", progress.last)),
             Some(call) => Chunk::Call(call),
             None if progress.has_looked => return self.model.chat(request).await,
             None => Chunk::Text(progress.report.join("\n")),
