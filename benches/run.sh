@@ -28,6 +28,7 @@ if [[ -n ${OLLAMA-} ]]; then
   bench 'do' "${model[@]}"
   bench 'do' "${model[@]}" --model smollm2:360m
   bench 'do' "${model[@]}" --systems no-examples no-files no-peek no-repair
+  bench agent "${model[@]}" --part tuning
   bench agent "${model[@]}" --unled
   bench incidents "${model[@]}"
   bench incidents "${model[@]}" --largest 1e6 --every 4 --systems ods aichat sgpt oshell

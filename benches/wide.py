@@ -111,11 +111,16 @@ def ms(line: str, stdin: str = "") -> float:
     return 1000 * (time.perf_counter() - began)
 
 
+def is_result(reply: str) -> bool:
+    return not json.loads(reply).get("result", {"isError": True}).get("isError")
+
+
 def over_mcp(call: Call) -> float:
     with served() as ask:
         ask(*call())
         began = time.perf_counter()
-        return float("nan") if '"isError":true' in ask(*call()) else 1000 * (time.perf_counter() - began)
+        reply, ended = ask(*call()), time.perf_counter()
+        return 1000 * (ended - began) if is_result(reply) else float("nan")
 
 
 def in_turn(call: Call, server: ScriptedServer, line: str) -> float:
