@@ -82,22 +82,22 @@ fn an_order_about_a_files_content_never_removes_the_file() {
 }
 
 #[test]
-fn an_order_with_an_unknown_verb_is_not_passed_over_and_a_deletion_stays_in_the_folder_named() {
-    let world = weak(&[""]);
+fn a_deletion_stays_in_the_folder_that_is_named() {
+    let world = weak(&[]);
     world.write("out/a.txt", "");
     world.write("mine.txt", "");
     world.server.always(Reply::command("rm mine.txt"));
-    world.ods(&["ask", "--yes", "copy mine.txt to b.txt and zap the leftovers"]).run().exits(1).stderr_has("\"zap the");
     let run = world.ods(&["ask", "--yes", "delete the junk in out/"]).env("ODS_SUGGEST__EXAMPLES", "false").run();
     run.exits(1).stderr_has("no way to");
-    assert!(world.exists("mine.txt") && world.exists("b.txt"));
+    assert!(world.exists("mine.txt"));
 }
 
 #[test]
-fn advice_chat_and_a_model_with_tools_are_left_to_the_model() {
+fn advice_chat_unknown_orders_and_a_model_with_tools_are_left_to_the_model() {
     for (capabilities, request) in [
         (&["completion"][..], "how do I copy a.txt and delete it?"),
         (&["completion"], "write a haiku about rain"),
+        (&["completion"], "copy a.txt to b.txt and zap the leftovers"),
         (&["completion"], "make a pdf of a.txt"),
         (&["completion", "tools"], "copy a.txt to b.txt"),
     ] {

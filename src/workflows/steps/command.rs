@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 
 use super::plan::{Intent, Step};
 use super::target::{POINTERS, Target, terms};
-use crate::contract::{Change, Frontend, Model, Need, Result};
+use crate::contract::{Change, Frontend, Model, Need, Node, Result};
 use crate::host::changes::{Description, Verb, real_path};
 use crate::host::job::Ending;
 use crate::host::words::{has, says};
@@ -45,8 +45,11 @@ fn is_misnamed(change: &Change) -> bool {
         let mut start = [0; 2];
         File::open(source).and_then(|mut file| file.read_exact(&mut start)).ok().map(|()| start)
     };
-    signature
-        .is_some_and(|(_, signature)| change.content.source().and_then(start).is_none_or(|start| start != **signature))
+    let is_folder = change.before.is_none() && change.after.as_ref().is_some_and(Node::is_folder);
+    signature.is_some_and(|(_, signature)| {
+        is_folder
+            || change.content.source().is_some_and(|source| start(source).is_none_or(|start| start != **signature))
+    })
 }
 
 impl Expected<'_> {
@@ -100,10 +103,13 @@ impl Expected<'_> {
         {
             return Some(format!("It changes {name}, which has to stay as it is."));
         }
+        let written = lines.iter().filter(|line| matches!(line.verb, Verb::Created | Verb::Modified));
+        if let Some(change) = written.map(|line| line.change).find(|change| is_misnamed(change)) {
+            return Some(format!("{} is not in the format that its name says.", change.path.file_name()?.display()));
+        }
         let name = self.made.as_ref()?;
         match list.iter().find(|change| change.after.is_some() && change.path.ends_with(name)) {
             None => Some(format!("It did not make {name}.")),
-            Some(change) if is_misnamed(change) => Some(format!("{name} is not in the format that its name says.")),
             Some(change)
                 if change.content.source().is_some() && self.step.text.contains(&format!("folder called {name}")) =>
             {

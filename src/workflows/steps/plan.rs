@@ -19,7 +19,7 @@ pub enum Intent {
     Edit,
     /// One of those two, as its object decides.
     Either,
-    /// Its verb is on no list. Among other orders it counts as `Either`, and alone it is left to the model.
+    /// Its verb is on no list. Nothing could be checked of it, so the whole request is left to the model.
     Other,
 }
 
@@ -28,7 +28,7 @@ const VERBS: [(Intent, &str); 5] = [
         Intent::Look,
         "count find list show check look see tell print work figure sum total calculate grep search which what",
     ),
-    (Intent::Run, "run execute use try"),
+    (Intent::Run, "run execute use"),
     (
         Intent::Change,
         "create copy duplicate back backup sort merge combine concatenate join split pack archive zip tar compress \
@@ -53,7 +53,7 @@ const NO_ORDERS: &str = "how why should would could can is are does do when expl
 const AFTER_NOUNS: &str = "is are was has of should";
 /// Said of a file, one of these asks for a fix.
 const COMPLAINTS: &str = "should broken typo";
-/// Before one of these, a word that is on no list is taken for a verb, so that no order is passed over.
+/// Before one of these, a word that is on no list is taken for a verb, so that its order is not taken for part of another.
 const AFTER_VERBS: &str = "the it them those all every away up out off";
 const NOT_VERBS: &str = "a all and as at because before both but by for from have i if in into is it of on only or so since \
                          than that the then they to under unless was we when where while with you";
@@ -144,16 +144,13 @@ impl Plan {
     /// `earlier` is the user's last request, and `names_file` says whether some words name one that exists.
     pub fn of(request: &str, earlier: &str, names_file: impl Fn(&str) -> bool) -> Self {
         let mut plan = Self::cut(request);
-        if plan.steps.iter().all(|step| step.intent == Intent::Other) {
+        if plan.steps.iter().any(|step| step.intent == Intent::Other) {
             plan.steps.clear();
         }
         // "See why and fix it" is one job.
         plan.steps.retain(|step| step.intent != Intent::Look || !says(&step.text, "why wrong"));
         for mut step in std::mem::take(&mut plan.steps) {
             (step.text, step.limits) = (tidy(&step.text), tidy(&step.limits));
-            if step.intent == Intent::Other {
-                step.intent = Intent::Either;
-            }
             let is_save = has(SAVES, &step.verb());
             let found = DESTINATION.captures(&step.text).map(|found| (found.get_match().start(), found[1].to_owned()));
             let Some((at, file)) =
