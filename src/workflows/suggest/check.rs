@@ -5,7 +5,9 @@ use crate::contract::Result;
 use crate::host::platform::Userland;
 use crate::host::syntax::{Call, Script};
 
-const PLACEHOLDERS: [&str; 6] = ["'hello'", "/goodbye/", "/path/to", "path/to/", "/your/", "your_"];
+const PLACEHOLDERS: [&str; 4] = ["/path/to", "path/to/", "/your/", "your_"];
+/// The examples' stand-ins, as a command and as a task would spell them.
+const STAND_INS: [(&str, &str); 2] = [("'hello'", "hello"), ("/goodbye/", "goodbye")];
 
 /// A phrase for the model and the user, or `None` if the command may be shown.
 pub fn problem(command: &str, task: &str, place: &Place) -> Result<Option<String>> {
@@ -19,9 +21,8 @@ pub fn problem(command: &str, task: &str, place: &Place) -> Result<Option<String
     {
         return Ok(Some(format!("it is not valid {} ({error})", place.shell.name)));
     }
-    if let Some(placeholder) =
-        PLACEHOLDERS.iter().find(|word| command.contains(*word) && !task.contains(word.trim_matches(['\'', '/'])))
-    {
+    let mut made_up = STAND_INS.into_iter().chain(PLACEHOLDERS.map(|word| (word, word)));
+    if let Some((placeholder, _)) = made_up.find(|(written, said)| command.contains(written) && !task.contains(said)) {
         return Ok(Some(format!("\"{placeholder}\" is a placeholder, and the current folder is \".\"")));
     }
     for (index, call) in script.calls.iter().enumerate() {
