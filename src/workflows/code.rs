@@ -1,6 +1,6 @@
 //! Finds the code in a model's reply.
 
-const FENCE: &str = "```";
+pub const FENCE: &str = "```";
 
 #[derive(Clone, Copy)]
 pub struct Block<'a> {

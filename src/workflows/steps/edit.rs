@@ -6,13 +6,12 @@ use crate::contract::{Frontend, Message, Model, Request, Result, Stop};
 use crate::host::syntax::Script;
 use crate::host::tokens::estimate;
 use crate::host::words::has;
-use crate::workflows::code::first_block;
+use crate::workflows::code::{FENCE, first_block};
 
 /// Every line that is sent has to be written again, which is the slow part.
 const PASSAGE_LINES: usize = 24;
 const PASSAGE_TOKENS: usize = 600;
 const NEW_FILE_TOKENS: usize = 600;
-const FENCE: &str = "```";
 const REMOVALS: &str = "remove delete drop strip";
 /// The name, the text, the wish, and the text afterwards.
 const EXAMPLE: [&str; 4] =

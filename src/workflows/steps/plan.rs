@@ -43,6 +43,7 @@ const VERBS: [(Intent, &str); 5] = [
     ),
     (Intent::Either, "add remove delete drop strip rename make put move point cut trim"),
 ];
+const MARKS: [char; 6] = [',', '.', ';', ':', '?', '!'];
 /// An order may start after one of these.
 const JOINERS: &str = "and then also please now just finally next first afterwards so ok okay";
 /// What follows one of these says what not to do.
@@ -93,11 +94,11 @@ enum Part {
 }
 
 fn bare(word: &str) -> String {
-    word.trim_end_matches([',', '.', ';', ':', '?', '!']).to_lowercase().replace('’', "'")
+    word.trim_end_matches(MARKS).to_lowercase().replace('’', "'")
 }
 
 fn tidy(text: &str) -> String {
-    let text = text.trim().trim_end_matches([',', '.', ';', ':', '?', '!']);
+    let text = text.trim().trim_end_matches(MARKS);
     match text.rsplit_once(' ') {
         Some((start, last)) if has(JOINERS, last) && last != "first" || has("can could you", last) => tidy(start),
         _ => text.into(),
@@ -198,8 +199,8 @@ impl Plan {
             let is_asked = before(1) == "you" && has("can could would will", before(2))
                 || before(1) == "to" && matches!(part, Part::Background) && has("need want like you", before(2));
             let is_placed = at == 2 && opens(0) == "in";
-            let is_break = (ends(&[',', '.', ';', ':', '?', '!']) || has(JOINERS, before(1)) || is_asked || is_placed)
-                && (!is_question || at >= asked);
+            let is_break =
+                (ends(&MARKS) || has(JOINERS, before(1)) || is_asked || is_placed) && (!is_question || at >= asked);
             // As in "put these in a and the others in b".
             let repeated = plan.steps.back().filter(|last| {
                 let is_shared = |word: &String| has("in into to", word) && has(&last.text, word);

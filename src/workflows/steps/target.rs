@@ -31,15 +31,18 @@ pub fn terms(text: &str) -> Vec<String> {
 
 /// `focus` has the files last spoken of. Empty if the step is no edit, or if no file stands out.
 pub fn targets(place: &Place, step: &Step, background: &str, focus: &[String]) -> Vec<Target> {
+    if !matches!(step.intent, Intent::Edit | Intent::Either) {
+        return Vec::new();
+    }
     let unquoted = step.text.split('"').step_by(2).collect::<String>();
-    let object = place.mentions(&step.object());
+    let (object, whole) = (place.mentions(&step.object()), place.mentions(&step.text));
     let is_container = says(&step.object(), CONTAINERS) || !object.paths.is_empty() || object.slots.contains_key("e");
     // "Turn a.csv into b.json" leaves a.csv alone.
-    if !object.paths.is_empty() && place.mentions(&step.text).slots.contains_key("new") && says(&step.text, "into as") {
+    if !object.paths.is_empty() && whole.slots.contains_key("new") && says(&step.text, "into as") {
         return Vec::new();
     }
     let is_new = step.verb() == "make" && says(&step.object(), "a an new");
-    let is_edit = step.intent == Intent::Edit || step.intent == Intent::Either && !is_container && !is_new;
+    let is_edit = step.intent == Intent::Edit || !is_container && !is_new;
     if !is_edit
         || says(&unquoted, OUTWARD)
         || step.verb() == "move" && says(&unquoted, "folder directory")
@@ -47,7 +50,7 @@ pub fn targets(place: &Place, step: &Step, background: &str, focus: &[String]) -
     {
         return Vec::new();
     }
-    let (named, barred) = (place.mentions(&step.text).paths, terms(&step.limits));
+    let (named, barred) = (whole.paths, terms(&step.limits));
     let read = |name: &String| {
         let path = place.readable(name).filter(|path| path.metadata().is_ok_and(|file| file.len() <= LARGEST_READ))?;
         Some(Target { name: name.clone(), text: TextFile::read(&path).ok()?.text })

@@ -155,11 +155,13 @@ fn named<'a>(words: &[&str], before: &str, entries: &'a [String]) -> Option<(&'a
     let best = entries.iter().rev().filter_map(fit).max_by_key(|found| found.0).map(|(_, path, count)| (path, count));
     best.or_else(|| {
         // "The csv" is the only file of its kind.
+        if !has("the my this", before) || next_is(1, "files ones") {
+            return None;
+        }
         let endings = if has("config settings", &lower[0]) { "ini conf cfg toml yaml yml" } else { &lower[0] };
         let mut kin =
             entries.iter().filter(|path| path.rsplit_once('.').is_some_and(|(_, ending)| has(endings, ending)));
-        let only =
-            kin.next().filter(|_| kin.next().is_none() && has("the my this", before) && !next_is(1, "files ones"))?;
+        let only = kin.next().filter(|_| kin.next().is_none())?;
         Some((only.as_str(), 1 + usize::from(next_is(1, "file"))))
     })
 }
